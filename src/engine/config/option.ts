@@ -77,6 +77,14 @@ export function integerOption(declared: Declared<number, Range>): Option<number>
   return { ...declared, parse: (text) => parseInteger(text, declared), format: String };
 }
 
+export function numberOption(declared: Declared<number, Range>): Option<number> {
+  const parse = (text: string): number => {
+    if (!/^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(text)) throw new ConfigError("argument must be a number");
+    return inRange(Number(text), declared);
+  };
+  return { ...declared, parse, format: String };
+}
+
 export function bytesOption(declared: Declared<number, Range>): Option<number> {
   return { ...declared, parse: (text) => parseBytes(text, declared), format: String };
 }

@@ -1,0 +1,27 @@
+/** `redshank/module`: all that a module may use. docs/modules.md is its manual. */
+export { type Arguments, toDouble, toInt64, toInteger, toIntegerIn } from "../engine/arguments.ts";
+export {
+  booleanOption,
+  bytesOption,
+  choiceOption,
+  integerOption,
+  numberOption,
+  type Option,
+  textOption,
+} from "../engine/config/option.ts";
+export type { KeySpec } from "../engine/key-specs.ts";
+export type { Word } from "../keyspace/keyspace.ts";
+export { copyBytes, decodeUtf8, encodeUtf8, moveBytes } from "../memory/bytes.ts";
+export { parseDouble } from "../memory/double.ts";
+export { type Handle, type Heap, NONE, offsetOf } from "../memory/heap.ts";
+export { type Int64, parseInt64 } from "../memory/int64.ts";
+export { Region } from "../memory/region.ts";
+export { Slice } from "../memory/slice.ts";
+export { CommandError, SYNTAX_ERROR, WRONG_TYPE, wrongArity } from "../protocol/errors.ts";
+export type { Reply } from "../protocol/reply.ts";
+export { Budget, type Job, type Storage } from "../structures/storage.ts";
+export type { Deferred, ModuleCall, ShardReply } from "./call.ts";
+export { type DataType, defineType, type Loader, type SavedData, type Saver } from "./data-type.ts";
+export type { DatabaseView, HashView, KeyListener, ModuleHost } from "./host.ts";
+export { type Block, MAX_BLOCK_BYTES, type Memory } from "./memory.ts";
+export { defineCommand, defineModule, type Module, type ModuleCommand } from "./module.ts";
