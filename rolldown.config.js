@@ -15,7 +15,7 @@ const lazyLuaCompiler = {
 
 // One CommonJS chunk holds the server, because V8 treats what a function declares as constants, and what an
 // ES module declares or imports as variables. That is a tenth of the time of a GET.
-export default defineConfig({
+const server = defineConfig({
   input: {
     index: "./src/index.ts",
     redshank: "./src/cli/redshank.ts",
@@ -35,3 +35,12 @@ export default defineConfig({
     chunkFileNames: "[name].cjs",
   },
 });
+
+// A build of its own: code shared with the server would split that chunk, and the client must not load it.
+const client = defineConfig({
+  input: "./src/cli/redshank-cli.ts",
+  platform: "node",
+  output: { file: "dist/redshank-cli.cjs", format: "cjs", strict: true, codeSplitting: false },
+});
+
+export default [server, client];

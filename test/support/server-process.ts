@@ -9,6 +9,8 @@ import { fileURLToPath } from "node:url";
 /** The command that runs our built executable. */
 export const REDSHANK = [process.execPath, fileURLToPath(new URL("../../dist/redshank.cjs", import.meta.url))];
 
+export const REDSHANK_CLI = [process.execPath, fileURLToPath(new URL("../../dist/redshank-cli.cjs", import.meta.url))];
+
 /** The real Redis to compare with: the one on the PATH, or the one that REDIS_SERVER names. */
 export const REDIS_SERVER = process.env.REDIS_SERVER ?? "redis-server";
 

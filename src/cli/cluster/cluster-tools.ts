@@ -1,10 +1,10 @@
 /** `redshank cluster ...`. It speaks only Redis's commands, so the nodes may be Redis too. */
-import { readFileSync } from "node:fs";
-import type { ConnectionOptions } from "node:tls";
+
 import { parseArgs } from "node:util";
 import { PORT_MAX } from "../../engine/config/option.ts";
 import { encodeUtf8 } from "../../memory/bytes.ts";
 import type { Address } from "../../platform/network.ts";
+import { tlsOptionsOf } from "../dial.ts";
 import { type Session, ToolError } from "./member.ts";
 import { addNode, create, removeNode } from "./membership.ts";
 import { finishMoves, rebalance } from "./moving.ts";
@@ -130,21 +130,6 @@ const TOOLS: Record<string, Tool> = {
   },
 };
 
-/** As between nodes, a certificate of the user's own authority is good whatever name it is for. */
-function tlsOptionsOf({ tls, cacert, cert, key }: Values): ConnectionOptions | undefined {
-  if (!tls && (cacert ?? cert ?? key) === undefined) return undefined;
-  if ((cert === undefined) !== (key === undefined)) throw new ToolError("--cert and --key go together");
-  const read = (path?: string): Buffer | undefined => (path === undefined ? undefined : readFileSync(path));
-  try {
-    const secureContext = process
-      .getBuiltinModule("node:tls")
-      .createSecureContext({ ca: read(cacert), cert: read(cert), key: read(key) });
-    return cacert === undefined ? { secureContext } : { secureContext, checkServerIdentity: () => undefined };
-  } catch (error) {
-    throw new ToolError(`the files for TLS are unusable: ${(error as Error).message}`);
-  }
-}
-
 export async function runClusterTool(args: string[]): Promise<void> {
   const { values, positionals } = readArguments(args);
   if (values.help) return console.log(USAGE);
@@ -158,7 +143,7 @@ export async function runClusterTool(args: string[]): Promise<void> {
   if (user !== undefined && password === undefined) throw new ToolError("--user needs a password");
   const session: Session = {
     credentials: [user, password].filter((word) => word !== undefined).map(encodeUtf8),
-    tls: tlsOptionsOf(values),
+    tls: tlsOptionsOf(values, ToolError),
     timeoutMs: toNumber(timeout, "a number of seconds", /^[1-9]\d{0,5}$/) * 1000,
     members: [],
     report: console.log,

@@ -1,4 +1,4 @@
-import { connect, isIP, type Socket } from "node:net";
+import type { Socket } from "node:net";
 import type { ConnectionOptions } from "node:tls";
 import { NodeLinesError, parseNodeLines } from "../../cluster/node-lines.ts";
 import type { Topology } from "../../cluster/topology.ts";
@@ -7,6 +7,7 @@ import type { Address } from "../../platform/network.ts";
 import { CommandError } from "../../protocol/errors.ts";
 import { LINK_REPLIES, type LinkReply } from "../../protocol/link.ts";
 import { ReplyParser } from "../../protocol/reply-parser.ts";
+import { dial, encodeCommand, labelOf } from "../dial.ts";
 
 /** What a user can mend, and needs no stack trace for. */
 export class ToolError extends ConfigError {}
@@ -21,10 +22,6 @@ export interface Session {
   /** Every connection that was opened, for the tool to close at its end. */
   readonly members: Member[];
   report(line: string): void;
-}
-
-export function labelOf({ host, port }: Address): string {
-  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
 /** A connection to one node. Commands that are not awaited are pipelined. */
@@ -43,12 +40,9 @@ export class Member {
     this.session = session;
     this.address = address;
     this.label = labelOf(address);
-    const servername = isIP(address.host) ? undefined : address.host;
-    this.socket = tls
-      ? process.getBuiltinModule("node:tls").connect({ ...address, servername, ...tls })
-      : connect(address);
+    this.socket = dial(address, tls);
     const parser = new ReplyParser(LINK_REPLIES, (reply) => this.waiting.shift()?.resolve(reply));
-    this.socket.setNoDelay().on("data", (chunk) => {
+    this.socket.on("data", (chunk) => {
       try {
         parser.feed(chunk);
       } catch {
@@ -87,10 +81,7 @@ export class Member {
   /** Words are byte strings. An error reply is returned like any other. */
   attempt(...words: (string | number)[]): Promise<LinkReply> {
     if (this.failure !== undefined) return Promise.reject(this.failure);
-    this.socket.write(
-      `*${words.length}\r\n${words.map((word) => `$${`${word}`.length}\r\n${word}\r\n`).join("")}`,
-      "latin1",
-    );
+    this.socket.write(encodeCommand(words), "latin1");
     return new Promise((resolve, reject) => this.waiting.push({ resolve, reject }));
   }
 

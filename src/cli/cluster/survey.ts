@@ -3,7 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ClusterNode } from "../../cluster/node.ts";
 import { SLOT_COUNT } from "../../keyspace/slots.ts";
 import type { Address } from "../../platform/network.ts";
-import { labelOf, Member, type Session, ToolError } from "./member.ts";
+import { labelOf } from "../dial.ts";
+import { Member, type Session, ToolError } from "./member.ts";
 
 const POLL_MS = 50;
 
