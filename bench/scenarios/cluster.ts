@@ -24,6 +24,14 @@ export const speed: SpeedScenario[] = SPREADS.map(({ title, prefix }) => {
       { name: `GET in ${title}`, command: ["GET", key], pipeline: 64, requests: 1_000_000 },
       { name: `SET in ${title}`, command: ["SET", key, VALUE], pipeline: 16, requests: 600_000 },
       { name: `SET EX in ${title}`, command: ["SET", key, VALUE, "EX", 1000], pipeline: 16, requests: 600_000 },
+      { name: `SET in ${title}`, command: ["SET", key, VALUE], pipeline: 64, requests: 1_000_000 },
+      { name: `SET EX in ${title}`, command: ["SET", key, VALUE, "EX", 1000], pipeline: 64, requests: 1_000_000 },
+      {
+        name: `SET of new keys in ${title}`,
+        command: ["SET", `${key}:__rand_int__`, VALUE],
+        pipeline: 16,
+        requests: 300_000,
+      },
     ],
   };
 });

@@ -13,7 +13,8 @@ const MAX_SEARCHED_DEPTH = 4;
 export class Deadlines {
   /** No range's bound is earlier, except among those that a sweep under way has yet to pass. */
   earliestMs = Infinity;
-  private bounds = new Float64Array(1).fill(Infinity);
+  /** A cluster has thousands of short ones, and a typed array costs 200 bytes more. */
+  private bounds = [Infinity];
   private depth = 0;
   private readonly heap: Heap;
 
@@ -72,13 +73,13 @@ export class Deadlines {
 
   private resize(depth: number): void {
     const old = this.bounds;
-    const bounds = new Float64Array(1 << depth).fill(Infinity);
+    const bounds = new Array<number>(1 << depth).fill(Infinity);
     const finest = Math.max(depth, this.depth);
     for (let i = 0; i < 1 << finest; i++) {
       const range = i >> (finest - depth);
       bounds[range] = Math.min(bounds[range], old[i >> (finest - this.depth)]);
     }
-    this.heap.externalBytes += bounds.byteLength - old.byteLength;
+    this.heap.externalBytes += (bounds.length - old.length) * Float64Array.BYTES_PER_ELEMENT;
     this.bounds = bounds;
     this.depth = depth;
   }

@@ -10,7 +10,7 @@
 import { type Handle, NONE } from "../memory/heap.ts";
 import type { Slice } from "../memory/slice.ts";
 import { HASH_SPACE } from "../structures/directory.ts";
-import { aimAt, guessEntries, HashTable } from "../structures/hash-table.ts";
+import { aimAt, guessEntries, HashTable, hasRoom } from "../structures/hash-table.ts";
 import { Budget, type Storage } from "../structures/storage.ts";
 import type { KeyIndex } from "./key-index.ts";
 import { KEY_OFFSET } from "./records.ts";
@@ -27,9 +27,11 @@ export class SlotTables implements KeyIndex {
   private readonly tables: (HashTable | undefined)[] = new Array(SLOT_COUNT).fill(undefined);
   private readonly counts = new Int32Array(SLOT_COUNT);
   private readonly groupCounts = new Int32Array(SLOT_COUNT / GROUP_SLOTS);
-  /** Copied from the tables, so that the look-ahead need not wait for four of a table's objects in turn. */
+  /** Copied from the tables, so that a lookup need not wait for four of a table's objects in turn. */
   private readonly onlySegments = new Int32Array(SLOT_COUNT);
   private readonly bucketCounts = new Uint8Array(SLOT_COUNT);
+  /** How many entries have been put straight into each only segment, which its table has yet to be told. */
+  private readonly untold = new Uint16Array(SLOT_COUNT);
   /** Empty. It stands in for the slots that have no table, and becomes the next that is needed. */
   private spare: HashTable;
   private expectedPerSlot = 0;
@@ -44,7 +46,10 @@ export class SlotTables implements KeyIndex {
 
   /** For reading only. */
   tableOf(slot: number): HashTable {
-    return this.tables[slot] ?? this.spare;
+    const table = this.tables[slot] ?? this.spare;
+    if (this.untold[slot] > 0) table.countPlaced(this.untold[slot]);
+    this.untold[slot] = 0;
+    return table;
   }
 
   countOf(slot: number): number {
@@ -53,7 +58,7 @@ export class SlotTables implements KeyIndex {
 
   find(key: Slice): Handle {
     const guess = key.guess < this.guessCount ? this.guesses[key.guess] : NONE;
-    return guess !== NONE && this.spare.hasKey(guess, key) ? guess : this.tableOf(slotOf(key)).find(key);
+    return guess !== NONE && this.spare.hasKey(guess, key) ? guess : this.search(key);
   }
 
   expect(size: number): void {
@@ -62,6 +67,12 @@ export class SlotTables implements KeyIndex {
   }
 
   insert(hash: number, record: Handle, slot: number): void {
+    const segment = this.onlySegments[slot];
+    if (segment !== NONE && hasRoom(this.counts[slot], this.bucketCounts[slot])) {
+      this.spare.place(segment, 0, this.bucketCounts[slot], hash, record);
+      this.untold[slot]++;
+      return this.count(slot, 1);
+    }
     const table = this.tableOf(slot);
     const { bytes } = table;
     table.insert(hash, record);
@@ -72,7 +83,9 @@ export class SlotTables implements KeyIndex {
 
   replace(hash: number, record: Handle, moved: Handle, slot: number): void {
     this.guessCount = 0;
-    this.tableOf(slot).replace(hash, record, moved);
+    const segment = this.onlySegments[slot];
+    if (segment === NONE) this.tableOf(slot).replace(hash, record, moved);
+    else this.spare.rewriteIn(segment, 0, this.bucketCounts[slot], hash, record, moved);
   }
 
   remove(hash: number, record: Handle, slot: number): void {
@@ -124,7 +137,7 @@ export class SlotTables implements KeyIndex {
   }
 
   entries(): Handle[] {
-    return this.tables.flatMap((table) => table?.entries() ?? []);
+    return this.tables.flatMap((table, slot) => (table ? this.tableOf(slot).entries() : []));
   }
 
   randomEntry(): Handle {
@@ -150,6 +163,13 @@ export class SlotTables implements KeyIndex {
       if (!this.close(slot, budget, release)) return false;
     }
     return true;
+  }
+
+  private search(key: Slice): Handle {
+    const slot = slotOf(key);
+    const segment = this.onlySegments[slot];
+    if (segment === NONE) return this.tableOf(slot).find(key);
+    return this.spare.searchIn(segment, 0, this.bucketCounts[slot], this.storage.hasher.of(key), key);
   }
 
   /** Walks on in the first table at or after the cursor, and returns the next cursor. */
@@ -186,6 +206,10 @@ export class SlotTables implements KeyIndex {
     const table = this.tableOf(slot);
     this.onlySegments[slot] = table.onlySegment;
     this.bucketCounts[slot] = table.firstBucketCount;
+    this.count(slot, change);
+  }
+
+  private count(slot: number, change: number): void {
     this.size += change;
     this.counts[slot] += change;
     this.groupCounts[(slot / GROUP_SLOTS) | 0] += change;

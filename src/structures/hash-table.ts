@@ -53,6 +53,11 @@ const bucketsAfter = new Uint8Array(gathered.length);
 const candidates = new Int32Array(gathered.length);
 const NO_GUESSES = new Int32Array(0);
 
+/** Whether a segment with so many entries takes another. */
+export function hasRoom(count: number, bucketCount: number): boolean {
+  return count + 1 <= bucketCount * FULL_LOAD;
+}
+
 /** Like `HashTable.aim`, for one who knows the segment. */
 export function aimAt(i: number, hash: number, segment: Handle, depth: number, bucketCount: number): void {
   const index = homeBucket(hash, depth, bucketCount);
@@ -140,13 +145,19 @@ export class HashTable {
   insert(hash: number, entry: Handle): void {
     const { directory } = this;
     let row = directory.rowOf(hash);
-    while (directory.countAt(row) + 1 > directory.bucketCountAt(row) * FULL_LOAD) {
+    while (!hasRoom(directory.countAt(row), directory.bucketCountAt(row))) {
       this.grow(hash);
       row = directory.rowOf(hash);
     }
     this.place(directory.segmentAt(row), directory.depthAt(row), directory.bucketCountAt(row), hash, entry);
     directory.addCount(row, 1);
     this.size++;
+  }
+
+  /** So many entries have been put in its only segment by `place`. */
+  countPlaced(count: number): void {
+    this.directory.addCount(0, count);
+    this.size += count;
   }
 
   /** Follows an entry that has moved. The old one may already have been freed. */
@@ -347,10 +358,13 @@ export class HashTable {
     const { directory } = this;
     const hash = this.hasher.of(key);
     const row = directory.rowOf(hash);
-    const segment = directory.segmentAt(row);
-    const bucketCount = directory.bucketCountAt(row);
+    return this.searchIn(directory.segmentAt(row), directory.depthAt(row), directory.bucketCountAt(row), hash, key);
+  }
+
+  /** For one who knows the segment, which may be another table's. */
+  searchIn(segment: Handle, depth: number, bucketCount: number, hash: number, key: Slice): Handle {
     const { view } = this.heap.region(segment);
-    let index = homeBucket(hash, directory.depthAt(row), bucketCount);
+    let index = homeBucket(hash, depth, bucketCount);
     for (let probes = 0; probes < bucketCount; probes++) {
       const bucket = offsetOf(segment) + index * BUCKET_BYTES;
       for (let slots = slotsTagged(view, bucket, tagOf(hash)); slots !== 0; slots &= slots - 1) {
@@ -371,7 +385,8 @@ export class HashTable {
     return prefixedEnd(region, at) - start === length && equalBytes(region, start, key.region, key.start, length);
   }
 
-  private place(segment: Handle, depth: number, bucketCount: number, hash: number, entry: Handle): void {
+  /** For one who knows the segment, which may be another table's. That table must be told by `countPlaced`. */
+  place(segment: Handle, depth: number, bucketCount: number, hash: number, entry: Handle): void {
     const { view } = this.heap.region(segment);
     for (let index = homeBucket(hash, depth, bucketCount); ; index = index + 1 === bucketCount ? 0 : index + 1) {
       const bucket = offsetOf(segment) + index * BUCKET_BYTES;
@@ -387,9 +402,13 @@ export class HashTable {
     this.guessCount = 0;
     const row = directory.rowOf(hash);
     const segment = directory.segmentAt(row);
-    const bucketCount = directory.bucketCountAt(row);
+    this.rewriteIn(segment, directory.depthAt(row), directory.bucketCountAt(row), hash, entry, successor);
+  }
+
+  /** For one who knows the segment, which may be another table's. */
+  rewriteIn(segment: Handle, depth: number, bucketCount: number, hash: number, entry: Handle, successor: Handle): void {
     const { view } = this.heap.region(segment);
-    let index = homeBucket(hash, directory.depthAt(row), bucketCount);
+    let index = homeBucket(hash, depth, bucketCount);
     for (let probes = 0; probes < bucketCount; probes++) {
       const bucket = offsetOf(segment) + index * BUCKET_BYTES;
       for (let slots = slotsTagged(view, bucket, tagOf(hash)); slots !== 0; slots &= slots - 1) {
