@@ -127,6 +127,38 @@ scene("a message waits until the writes before it are safe", 0, async (cluster, 
   expect(received()).toBe(1);
 });
 
+describe("a lost slot", () => {
+  const KEY_COUNT = 3000;
+  const loseSlot = async (cluster: SimulatedCluster, world: World, [a, b]: Node[]) => {
+    const keys = Array.from({ length: KEY_COUNT }, (_, i) => [`{06S}${i}`, "stale"]);
+    expect(await cluster.operator.call(a, "MSET", ...keys.flat())).toBe("OK");
+    await cluster.tell(b, "SETSLOT", 0, "IMPORTING", cluster.idOf(a));
+    world.spawn(() => cluster.tell(b, "SETSLOT", 0, "NODE", cluster.idOf(b)));
+    while (a.engine?.keyspace.keyCount === KEY_COUNT) await world.sleep(0.05);
+    expect(a.engine?.keyspace.keyCount).toBeGreaterThan(0);
+  };
+  const restart = async (cluster: SimulatedCluster, node: Node) => {
+    node.cutPower();
+    await node.start();
+    await cluster.converge();
+  };
+
+  scene("has its deletion finished after a crash", 0, async (cluster, world, nodes) => {
+    await loseSlot(cluster, world, nodes);
+    await restart(cluster, nodes[0]);
+    expect(clusterOf(nodes[0]).topology.importing.size).toBe(0);
+    expect(await world.addClient("client").call(nodes[0], "DBSIZE")).toBe(0);
+  });
+
+  scene("keeps its new keys through a crash once it has come back", 0, async (cluster, world, [a, b]) => {
+    await loseSlot(cluster, world, [a, b]);
+    expect(await cluster.moveSlot(0, b, a)).toBe(true);
+    expect(await cluster.operator.call(a, "SET", "{06S}new", "kept")).toBe("OK");
+    await restart(cluster, a);
+    expect(await world.addClient("client").call(a, "KEYS", "*")).toEqual(["{06S}new"]);
+  });
+});
+
 describe("failure", () => {
   for (const fault of ["kill", "cutPower"] as const) {
     scene(

@@ -162,6 +162,17 @@ test.skipIf(REDIS_VERSION === undefined).each(["primary", "replica"])("a %s rout
   expect([...seen]).toEqual(expect.arrayContaining(expected));
 });
 
+test("a script's flags decide whether it runs in a cluster, and whether it may cross slots", async () => {
+  const { client } = await startNode();
+  const touching = (flags: string, key: string) =>
+    client.call("EVAL", `#!lua${flags}\nredis.call('INCR', KEYS[1]) return redis.call('INCR', '${key}')`, 1, "{b}1");
+  expect(await touching(" flags=no-cluster", "{b}2")).toEqual(error("no-cluster"));
+  expect(await touching("", "{b}2")).toBe(1);
+  expect(await touching("", "{c}2")).toEqual(error("do not hash to the same slot"));
+  expect(await touching(" flags=allow-cross-slot-keys", "{c}2")).toBe(1);
+  expect(await touching(" flags=allow-cross-slot-keys", "{a}2")).toEqual(error("non local key"));
+});
+
 test("blocked clients and shard listeners are sent away when their slot leaves, and others stay", async () => {
   const { server, block, run, lose, port } = await startNode();
   const [leaving, staying] = [await block("BLPOP {b}1 {b}2 0"), await block("BLPOP {c}1 0")];

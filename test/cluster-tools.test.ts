@@ -124,6 +124,48 @@ describe.skipIf(REDIS_VERSION === undefined).concurrent("under load", () => {
     },
   );
 
+  test("clients follow a crash, and redis-cli empties and removes a primary", async (context) => {
+    const { expect, onTestFinished } = context;
+    const cluster = new ProcessCluster();
+    onTestFinished(() => cluster.stop());
+    await cluster.start(Array(6).fill(REDSHANK), 15_000);
+    const [first, second, third] = cluster.members;
+    const [, heir] = await cluster.shardOf(0);
+    const load = await startLoad(context, second.process.port);
+    await load.runOn();
+    const setTimeoutMs = (members: Member[], ms: number) =>
+      Promise.all(members.map((member) => member.call("CONFIG", "SET", "cluster-node-timeout", ms)));
+    await setTimeoutMs(cluster.members, 1500);
+    first.process.child.kill("SIGKILL");
+    const survivors = cluster.members.slice(1);
+    await eventually("the replica has taken over", async () => (await heir.myself()).flags.includes("master"));
+    await setTimeoutMs(survivors, 15_000);
+    await cluster.settle(survivors);
+    await eventually("both clients write without a failure", async () => {
+      const before = load.failures.length;
+      await load.runOn();
+      return load.failures.length === before;
+    });
+    await load.stop();
+
+    for (const member of survivors) await member.call("CLUSTER", "FORGET", first.id);
+    const [leaver, spare] = await cluster.shardOf(16383, second);
+    const keeper = [heir, second, third].find((member) => member !== leaver) as Member;
+    await expect(cluster.tool("del-node", keeper.address, leaver.id)).rejects.toThrow();
+    await leaver.call("FLUSHALL");
+    await leaver.call("CONFIG", "SET", "cluster-allow-replica-migration", "no");
+    await spare.call("CONFIG", "SET", "cluster-allow-replica-migration", "no");
+    await leaver.call("CLUSTER", "FLUSHSLOTS");
+    await keeper.call("CLUSTER", "DELSLOTSRANGE", 10923, 16383);
+    await keeper.call("CLUSTER", "ADDSLOTSRANGE", 10923, 16383);
+    await keeper.call("CLUSTER", "BUMPEPOCH");
+    await cluster.settle(survivors);
+    await cluster.tool("del-node", keeper.address, leaver.id);
+    await cluster.settle(survivors.filter((member) => member !== leaver));
+    expect([(await leaver.nodes()).length, (await spare.nodes()).length]).toEqual([1, 4]);
+    expect(await cluster.tool("check", keeper.address)).toContain("All 16384 slots covered");
+  });
+
   test("our tools form and change a mixed cluster, and finish a move that was interrupted", async (context) => {
     const { expect, onTestFinished } = context;
     const cluster = new ProcessCluster();

@@ -53,6 +53,8 @@ export class Cluster implements ClusterHooks {
   readonly bus: Bus;
   /** Every node but this one, from `start` on. */
   readonly peers = new Map<ClusterNode, Peer>();
+  /** The keys of `peers`, to be drawn from. */
+  readonly others: ClusterNode[] = [];
   readonly messenger = new Messenger(this);
   readonly receiver = new Receiver(this);
   readonly role = new Role(this);
@@ -123,8 +125,8 @@ export class Cluster implements ClusterHooks {
   start(): void {
     const { topology, engine } = this;
     this.health = new Health(topology, this.alarm);
-    for (const node of topology.nodes.values())
-      if (node !== topology.myself) this.peers.set(node, new Peer(this, node));
+    for (const node of topology.nodes.values()) if (node !== topology.myself) this.watch(node);
+    this.router.lost.resume();
     this.role.accountForKeys();
     topology.onChange(() => this.alarm.soon());
     engine.config.watch("cluster-node-timeout", () => {
@@ -148,15 +150,14 @@ export class Cluster implements ClusterHooks {
   }
 
   addNode(node: ClusterNode): Peer {
-    const peer = new Peer(this, node);
-    this.peers.set(node, peer);
+    const peer = this.watch(node);
     this.topology.add(node);
     return peer;
   }
 
   removeNode(node: ClusterNode): void {
     this.peers.get(node)?.close();
-    this.peers.delete(node);
+    if (this.peers.delete(node)) this.others.splice(this.others.indexOf(node), 1);
     this.detector.forget(node);
     this.topology.remove(node);
   }
@@ -222,6 +223,13 @@ export class Cluster implements ClusterHooks {
     topology.isUp = isUp;
     engine.log[isUp ? "notice" : "warning"](`Cluster state changed: ${isUp ? "ok" : "fail"}`);
     topology.changed("status");
+  }
+
+  private watch(node: ClusterNode): Peer {
+    const peer = new Peer(this, node);
+    this.peers.set(node, peer);
+    this.others.push(node);
+    return peer;
   }
 
   /** Follows every change of the topology. */

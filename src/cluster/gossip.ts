@@ -17,6 +17,10 @@ function isWorthKnowing({ isInHandshake, address, isConnected, isVoter }: Cluste
   return !isInHandshake && address.ip !== "" && (isConnected || isVoter);
 }
 
+function isInDoubt({ health, isVoter }: ClusterNode): boolean {
+  return health === "suspected" || (health === "failed" && isVoter);
+}
+
 /** How nodes come to know of each other, and to forget. */
 export class Gossip {
   /** From the ID of a forgotten node to when gossip may bring it back. */
@@ -78,27 +82,23 @@ export class Gossip {
 
   /** Whom a heartbeat tells of: a tenth of the nodes, and all whose failure others may yet have to agree on. */
   choose(receiver: ClusterNode): ClusterNode[] {
-    const { peers, random } = this.cluster;
-    const chosen: ClusterNode[] = [];
-    const others: ClusterNode[] = [];
-    for (const node of peers.keys()) {
-      if (node === receiver) continue;
-      if (node.health === "suspected" || (node.health === "failed" && node.isVoter)) chosen.push(node);
-      else if (isWorthKnowing(node)) others.push(node);
+    const { topology, others, random } = this.cluster;
+    const chosen = [...topology.ailing].filter((node) => node !== receiver && isInDoubt(node));
+    const count = chosen.length + Math.max(MIN_RUMOURS, Math.floor(others.length / 10));
+    for (let i = 0, first = random.below(others.length); i < others.length && chosen.length < count; i++) {
+      const node = others[(first + i) % others.length];
+      if (node !== receiver && !isInDoubt(node) && isWorthKnowing(node)) chosen.push(node);
     }
-    const count = Math.min(Math.max(MIN_RUMOURS, Math.floor(peers.size / 10)), others.length);
-    for (let i = 0, first = random.below(others.length); i < count; i++)
-      chosen.push(others[(first + i) % others.length]);
     return chosen.slice(0, MAX_ENTRIES);
   }
 
   /** Keeps gossip flowing however long the node timeout is. */
   pingSomeone(): void {
-    const { peers, random } = this.cluster;
-    const idle = [...peers.values()].filter(({ node }) => node.pingedMs === undefined);
-    if (idle.length === 0) return;
-    const sample = Array.from({ length: PING_SAMPLE }, () => idle[random.below(idle.length)]);
-    sample.reduce((oldest, peer) => (peer.node.pongMs < oldest.node.pongMs ? peer : oldest)).probe();
+    const { peers, others, random } = this.cluster;
+    if (others.length === 0) return;
+    const sample = Array.from({ length: PING_SAMPLE }, () => others[random.below(others.length)]);
+    const [oldest] = sample.filter(({ pingedMs }) => pingedMs === undefined).sort((a, b) => a.pongMs - b.pongMs);
+    peers.get(oldest)?.probe();
   }
 
   hear(sender: ClusterNode, { rumours, forgotten }: Heartbeat): void {

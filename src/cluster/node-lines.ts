@@ -58,7 +58,9 @@ export function nodeLines(topology: Topology, style: LineStyle): string {
   for (const node of topology.nodes.values())
     if (!(style.isForFile && node.isInHandshake)) text += `${nodeLine(topology, node, style)}\n`;
   if (!style.isForFile) return text;
-  return `${text}vars currentEpoch ${topology.currentEpoch} lastVoteEpoch ${topology.lastVoteEpoch}\n`;
+  // Redis skips a variable that it does not know.
+  const forfeited = topology.forfeited.size === 0 ? "" : ` forfeitedSlots ${[...topology.forfeited].join(",")}`;
+  return `${text}vars currentEpoch ${topology.currentEpoch} lastVoteEpoch ${topology.lastVoteEpoch}${forfeited}\n`;
 }
 
 /** Says what is wrong with the text, and where. */
@@ -161,6 +163,8 @@ export function parseNodeLines(text: string, isTls: boolean): Topology | undefin
     for (let i = 1; i < fields.length; i += 2) {
       if (fields[i] === "currentEpoch") topology.noteEpoch(toEpoch(fields[i + 1]));
       else if (fields[i] === "lastVoteEpoch") topology.lastVoteEpoch = toEpoch(fields[i + 1]);
+      else if (fields[i] === "forfeitedSlots")
+        for (const slot of (fields[i + 1] ?? "").split(",")) topology.forfeited.add(toSlot(slot));
     }
   });
   return topology;

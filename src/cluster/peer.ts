@@ -23,6 +23,11 @@ export class Peer {
   private redialGapMs = 0;
   private warnedMs = -Infinity;
   private readonly createdMs: number;
+  /**
+   * The share of the node timeout after which it is pinged. If all had the same, all would ping it at once, whereas
+   * gossip of the first answers now spares the rest.
+   */
+  private readonly patience: number;
   private readonly cluster: Cluster;
 
   constructor(cluster: Cluster, node: ClusterNode) {
@@ -30,6 +35,7 @@ export class Peer {
     this.node = node;
     this.alarm = new Alarm(cluster.engine.platform, () => this.review());
     this.createdMs = this.alarm.nowMs;
+    this.patience = 0.5 - cluster.random.fraction() / 8;
     this.alarm.soon();
   }
 
@@ -102,7 +108,7 @@ export class Peer {
 
     if (this.link === undefined) this.redial();
     if (node.pingedMs !== undefined) this.awaitPong(node.pingedMs, watchMs);
-    else if (alarm.hasPassed(node.pongMs + timeoutMs / 2)) this.ping("full");
+    else if (alarm.hasPassed(node.pongMs + timeoutMs * this.patience)) this.ping("full");
     else if (alarm.hasPassed(node.heardMs + watchMs)) this.ping("bare");
   }
 

@@ -23,8 +23,12 @@ export class Topology {
   readonly migrating = new Map<number, ClusterNode>();
   /** From a slot to the node that its keys are coming from. */
   readonly importing = new Map<number, ClusterNode>();
+  /** Slots that were taken from this node while it had keys in them. Any that a restart finds there are stale. */
+  readonly forfeited = new Set<number>();
   /** The nodes that have slots. */
   readonly voters = new Set<ClusterNode>();
+  /** The nodes that are suspected or have failed. */
+  readonly ailing = new Set<ClusterNode>();
   /** Whether keys may be served: `cluster_state:ok`. */
   isUp = false;
   currentEpoch = 0;
@@ -78,6 +82,7 @@ export class Topology {
     for (const replica of node.replicas.splice(0)) replica.primary = undefined;
     this.detach(node);
     this.nodes.delete(node.id);
+    this.ailing.delete(node);
     this.changed(node.isInHandshake ? "status" : "commitment");
   }
 
@@ -120,7 +125,10 @@ export class Topology {
   makeReplica(node: ClusterNode, primary: ClusterNode | undefined): void {
     if (node.isReplica && node.primary === primary) return;
     if (node.isVoter) this.assign(slotsIn(node.slots), undefined);
-    if (node === this.myself) for (const slot of this.importing.keys()) this.setTransit(slot, "stable");
+    if (node === this.myself) {
+      for (const slot of this.importing.keys()) this.setTransit(slot, "stable");
+      this.forfeited.clear();
+    }
     this.detach(node);
     node.isReplica = true;
     node.primary = primary;
@@ -142,6 +150,8 @@ export class Topology {
   setHealth(node: ClusterNode, health: ClusterNode["health"], nowMs: number): void {
     if (health === "failed") node.failedMs = nowMs;
     node.health = health;
+    if (health === "ok") this.ailing.delete(node);
+    else this.ailing.add(node);
     this.changed("status");
   }
 

@@ -104,6 +104,7 @@ const reset = defineSubcommand({
       keyspace.flush(keyspace.databases);
       call.propagate("FLUSHALL");
       call.engine.persistence.afterFlushAll(call.mayBlock);
+      if (call.engine.gate.isOn) call.engine.gate.holdFrom(call.client.io);
     }
     replySaved(cluster, call);
   },

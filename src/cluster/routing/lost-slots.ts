@@ -2,6 +2,8 @@ import type { Engine } from "../../engine/engine.ts";
 import type { Handle } from "../../memory/heap.ts";
 import { Budget, type Job } from "../../structures/storage.ts";
 import type { Cluster } from "../cluster.ts";
+import type { NodesFile } from "../nodes-file.ts";
+import type { Topology } from "../topology.ts";
 
 const KEYS_PER_STEP = 128;
 const UNITS_PER_KEY = 8;
@@ -11,23 +13,27 @@ export class LostSlots implements Job {
   /** The slots that still have such keys, each with the cursor to go on from. */
   private readonly cursors = new Map<number, number>();
   private readonly engine: Engine;
+  private readonly topology: Topology;
+  private readonly file: NodesFile;
 
-  constructor({ engine, topology }: Cluster) {
+  constructor({ engine, topology, file }: Cluster) {
     this.engine = engine;
-    topology.onSlotsLost((slots) => {
-      for (const slot of slots) if (this.keysIn(slot, 1).length > 0) this.cursors.set(slot, 0);
-      engine.scheduler.requestTurn();
-    });
+    this.topology = topology;
+    this.file = file;
+    topology.onSlotsLost((slots) => this.begin(slots));
     // A replica's data is its primary's business.
     topology.onChange(() => topology.myself.isReplica && this.cursors.clear());
   }
 
-  get isEmpty(): boolean {
-    return this.cursors.size === 0;
+  get hasWork(): boolean {
+    return this.cursors.size > 0 && !this.engine.keyspace.isExpiryPaused && !this.engine.isStopped;
   }
 
-  get hasWork(): boolean {
-    return !this.isEmpty && !this.engine.keyspace.isExpiryPaused && !this.engine.isStopped;
+  /** For when the data has been loaded: a crash may have cut a deletion short, or undone it. */
+  resume(): void {
+    const slots = [...this.topology.forfeited];
+    this.topology.forfeited.clear();
+    if (slots.length > 0) this.begin(slots);
   }
 
   /** Without those that are about to be deleted. */
@@ -48,7 +54,25 @@ export class LostSlots implements Job {
 
   /** For a slot that is served here again, where old keys must neither show nor take new ones with them. */
   finish(slot: number): void {
+    const { topology, engine } = this;
+    if (!topology.forfeited.has(slot)) return;
     if (this.cursors.has(slot)) this.empty(slot, new Budget(Infinity));
+    // Once the deletions are safe, and before a new key is acknowledged.
+    engine.gate.holdSend(() => {
+      if (this.cursors.has(slot) || !topology.forfeited.delete(slot)) return;
+      topology.changed("commitment");
+      this.file.secure();
+    });
+  }
+
+  private begin(slots: readonly number[]): void {
+    for (const slot of slots) {
+      if (this.countKeysIn(slot) === 0) continue;
+      this.cursors.set(slot, 0);
+      this.topology.forfeited.add(slot);
+    }
+    this.topology.changed("commitment");
+    this.engine.scheduler.requestTurn();
   }
 
   /** Returns whether it got to the end. */

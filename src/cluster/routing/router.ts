@@ -66,7 +66,9 @@ export class Router implements Routing {
     else if (command.name === "exec") this.noteQueue(client);
     const { slot } = this;
     if (slot === NO_SLOT) return undefined;
-    const isPlain = topology.isUp && !this.isCrossSlot && topology.migrating.size === 0 && this.lost.isEmpty;
+    const { migrating, forfeited } = topology;
+    const isSettled = migrating.size === 0 && (forfeited.size === 0 || !forfeited.has(slot));
+    const isPlain = topology.isUp && !this.isCrossSlot && isSettled;
     return isPlain && hasSlot(topology.myself.slots, slot) ? undefined : this.judge(client, command, args, slot);
   }
 

@@ -58,12 +58,10 @@ export class SimulatedCluster {
     const edge = (index: number) => Math.floor((index * SLOT_COUNT) / primaryCount);
     await all(async (node, i) => i < primaryCount && this.tell(node, "ADDSLOTSRANGE", edge(i), edge(i + 1) - 1));
     await all((node, i) => this.tell(node, "SET-CONFIG-EPOCH", i + 1));
-    await all(async (node, i) => i > 0 && this.tell(node, "MEET", nodes[0].ip, nodes[0].port));
+    for (const node of nodes.slice(1)) await this.tell(node, "MEET", nodes[0].ip, nodes[0].port);
     await this.converge();
-    await all(
-      async (node, i) =>
-        i < primaryCount || assert(await this.tell(node, "REPLICATE", this.idOf(nodes[i % primaryCount]))),
-    );
+    for (let i = primaryCount; i < nodes.length; i++)
+      assert(await this.tell(nodes[i], "REPLICATE", this.idOf(nodes[i % primaryCount])));
     await this.converge();
     await world.until("the replicas have synced", 20_000, () =>
       nodes.slice(primaryCount).every((node) => clusterOf(node).replication.isLinkUp),
