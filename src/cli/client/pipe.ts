@@ -1,4 +1,6 @@
+import { createReadStream, fstatSync } from "node:fs";
 import type { Socket } from "node:net";
+import type { Readable } from "node:stream";
 import { type ReplyBuilder, ReplyParser } from "../../protocol/reply-parser.ts";
 import { encodeCommand } from "../dial.ts";
 import { ClientError } from "./client-error.ts";
@@ -21,9 +23,14 @@ function outcomes(marker: string): ReplyBuilder<Outcome> {
   };
 }
 
-async function sendInput(socket: Socket): Promise<void> {
+/** `process.stdin` reads a file in pieces of 64 KB, each by way of another thread, which is slower than the server. */
+function openInput(): Readable {
+  return fstatSync(0).isFile() ? createReadStream("", { fd: 0, highWaterMark: 1024 * 1024 }) : process.stdin;
+}
+
+async function sendInput(input: Readable, socket: Socket): Promise<void> {
   let isFirst = true;
-  for await (const chunk of process.stdin as AsyncIterable<Buffer>) {
+  for await (const chunk of input as AsyncIterable<Buffer>) {
     const bytes = isFirst ? chunk.subarray(markLength(chunk)) : chunk;
     isFirst = false;
     await new Promise((resolve) => socket.write(bytes, resolve));
@@ -33,6 +40,7 @@ async function sendInput(socket: Socket): Promise<void> {
 /** Sends standard input without waiting for replies. Returns whether every command succeeded. */
 export async function pipeInput(connection: Connection, timeoutMs: number): Promise<boolean> {
   const socket = connection.handOver();
+  const input = openInput();
   // The input is not parsed, so only the echo of this tells which reply was the last.
   const marker = `end-of-input-${Math.random()}`;
   let [replies, errors] = [0, 0];
@@ -59,11 +67,11 @@ export async function pipeInput(connection: Connection, timeoutMs: number): Prom
         socket.write(`\r\n${encodeCommand(["ECHO", marker])}`);
         return print("All data transferred. Waiting for the last reply...\n");
       };
-      sendInput(socket).then(finish).catch(reject);
+      sendInput(input, socket).then(finish).catch(reject);
     });
     await print("Last reply received from server.\n");
   } finally {
-    process.stdin.destroy();
+    input.destroy();
     await print(`errors: ${errors}, replies: ${replies}\n`);
   }
   return errors === 0;
