@@ -18,6 +18,7 @@ const lazyLuaCompiler = {
 const server = defineConfig({
   input: {
     index: "./src/index.ts",
+    module: "./src/module-api/index.ts",
     redshank: "./src/cli/redshank.ts",
     "redshank-sentinel": "./src/cli/redshank-sentinel.ts",
     "lua-compiler": "./src/scripting/compiler/index.ts",

@@ -36,7 +36,9 @@ describe.skipIf(REDIS_VERSION === undefined)("beside Redis", () => {
 
   test("COMMAND INFO describes each command as Redis does", async () => {
     const [ours, theirs] = await Promise.all([(await startServer()).connect(), RawClient.connect(redis.port)]);
-    const names = SPECS.filter(({ since }) => redisIsAtLeast(since)).map(({ name }) => name.replace(" ", "|"));
+    const names = SPECS.filter(({ since, module }) => !module && redisIsAtLeast(since)).map(({ name }) =>
+      name.replace(" ", "|"),
+    );
     const [described, expected] = await Promise.all(
       [ours, theirs].map((each) => each.call("COMMAND", "INFO", ...names)),
     );

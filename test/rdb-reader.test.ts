@@ -197,7 +197,10 @@ describe("damage", () => {
     [file(13), "version is 13, and Redshank reads 1 to 12, at offset 0"],
     [file(9, "\xfe\x10"), 'database 16, and "databases" is only 16, at offset 11'],
     [file(9, text("a"), text("b"), text("a")), 'same key twice, at offset 19 in the key "a"'],
-    [file(9, `\xf7${MODULE_ID}\x02\x02\x00`), "module type MBbloom--, which Redshank does not have, at offset 19"],
+    [
+      file(9, `\xf7${MODULE_ID}\x02\x02\x02\x07\x00`),
+      "module type NBbloom--, which no loaded module has, at offset 24",
+    ],
     [file(10, "\xf6"), "release candidates of Redis 7.0 did it, at offset 10"],
     [file(9, text("a")).fill("w", 13, 14), "checksum does not match the data before it, at offset 15"],
   ])("outside values is named with its offset (%#)", async (bytes, message) => {

@@ -1,9 +1,12 @@
 /** `redshank check FILE [--fix]`. */
+
 import { resolve } from "node:path";
 import { loadDigest } from "../commands/string/digest.ts";
 import { ConfigError } from "../engine/config/option.ts";
 import { Engine } from "../engine/engine.ts";
 import { Log } from "../engine/log.ts";
+import { Modules } from "../module-host/modules.ts";
+import { BUILT_IN_MODULES } from "../modules/index.ts";
 import { checkFile } from "../persistence/check.ts";
 import { DataFiles } from "../persistence/data-files.ts";
 import { nodePlatform } from "../platform/platform.ts";
@@ -26,6 +29,7 @@ export async function check(args: readonly string[]): Promise<void> {
     createPersistence: (engine) => new DataFiles(engine, false),
     requestShutdown: () => undefined,
   });
+  new Modules(engine).loadAtStart(BUILT_IN_MODULES, []);
   engine.commands.rename(config.renames);
   if (!checkFile(engine, resolve(file), args.includes("--fix"), console.log)) process.exitCode = 1;
 }

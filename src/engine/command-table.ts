@@ -11,7 +11,7 @@ const MAX_QUOTED_BYTES = 128;
 
 const CHAIN_COUNT = 2048;
 
-const ABSENT_COMMANDS = new Set("lolwut module pfdebug pfselftest sentinel".split(" "));
+const ABSENT_COMMANDS = new Set("lolwut pfdebug pfselftest sentinel".split(" "));
 
 /** Whether Redis has this command and we may not. Existing ACL rules and renames name them, and are not mistakes. */
 export function isAbsentCommand(name: string): boolean {
@@ -40,12 +40,17 @@ export class CommandTable {
   private byName = this.declared;
 
   constructor(families: readonly CommandFamily[]) {
+    this.add(families);
+  }
+
+  /** The names must be new. */
+  add(families: readonly CommandFamily[]): void {
     const declared = families.flatMap(({ group, commands }) => commands.map((spec) => ({ spec, group })));
     const containers = new Map<string, Command>();
     for (const { spec, group } of declared) {
       if (spec.name.includes(" ")) continue;
       const command = new Command(spec, group);
-      this.declared.add(spec.name, command);
+      for (const map of new Set([this.declared, this.byName])) map.add(spec.name, command);
       containers.set(spec.name, command);
     }
     for (const { spec, group } of declared) {
@@ -56,6 +61,15 @@ export class CommandTable {
       parent.subcommands ??= new KeywordMap(32);
       parent.subcommands.add(name, new Command(spec, group, parent));
     }
+  }
+
+  removeModule(name: string): void {
+    for (const map of [this.declared, this.byName]) map.removeWhere((command) => command.spec.module === name);
+  }
+
+  /** Whether a command is declared with this name, or has been given it. */
+  has(name: string): boolean {
+    return [this.declared, this.byName].some((map) => map.getByText(name) !== undefined);
   }
 
   /** Follows `rename-command` directives. A wrong one throws a `ConfigError`. */

@@ -10,6 +10,7 @@ export const COMMAND_FLAGS = [
   "write",
   "readonly",
   "denyoom",
+  "module",
   "admin",
   "pubsub",
   "noscript",
@@ -88,6 +89,8 @@ export interface CommandSpec {
   readonly declaresNoWrites?: (engine: Engine, args: Arguments) => boolean;
   /** Hints for clients and proxies, such as "request_policy:all_shards". */
   readonly tips?: readonly string[];
+  /** The name of the module that it belongs to. */
+  readonly module?: string;
   /** Absent for a command that only holds subcommands. */
   readonly run?: Handler;
 }

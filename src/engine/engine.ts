@@ -22,6 +22,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import { EffectLog } from "./effect-log.ts";
 import type { Log } from "./log.ts";
 import { MemoryGuard } from "./memory-guard.ts";
+import type { ModuleHooks } from "./modules.ts";
 import { Notifications } from "./notifications.ts";
 import { Pause } from "./pause.ts";
 import type { Persistence, ShutdownOptions } from "./persistence.ts";
@@ -91,6 +92,8 @@ export class Engine {
   cluster: ClusterHooks | undefined = undefined;
   /** Undefined outside a cluster. */
   routing: Routing | undefined = undefined;
+  /** Undefined in a Sentinel. */
+  modules: ModuleHooks | undefined = undefined;
   stats = new Stats();
   isStopped = false;
   private readonly stopListeners: (() => void)[] = [];

@@ -4,6 +4,8 @@ import { writeText } from "../memory/bytes.ts";
 import { Slice } from "../memory/slice.ts";
 import type { Engine } from "./engine.ts";
 
+const CORE_EVENTS = new Set<string>(Object.values(EVENTS_BY_CLASS).flat());
+
 /** Not by way of a string, for which the longest key is too long. */
 function prefixed(prefix: string, key: Slice): Slice {
   const whole = Slice.allocate(prefix.length + key.length);
@@ -14,6 +16,7 @@ function prefixed(prefix: string, key: Slice): Slice {
 /** Publishes what happens to keys, as `notify-keyspace-events` asks. */
 export class Notifications implements KeyObserver {
   private events = new Set<string>();
+  private ofModules = false;
   private byKey = false;
   private byEvent = false;
   private readonly engine: Engine;
@@ -23,9 +26,10 @@ export class Notifications implements KeyObserver {
     engine.config.watch("notify-keyspace-events", (letters) => {
       const classes = Object.entries(EVENTS_BY_CLASS).filter(([letter]) => letters.includes(letter));
       this.events = new Set(classes.flatMap(([, events]) => events));
+      this.ofModules = letters.includes("d");
       this.byKey = letters.includes("K");
       this.byEvent = letters.includes("E");
-      if (this.events.size > 0 && (this.byKey || this.byEvent)) engine.keyspace.observe(this);
+      if ((this.events.size > 0 || this.ofModules) && (this.byKey || this.byEvent)) engine.keyspace.observe(this);
       else engine.keyspace.unobserve(this);
     });
   }
@@ -36,7 +40,7 @@ export class Notifications implements KeyObserver {
 
   keyNoted(db: Database, key: Slice, event: KeyEvent): void {
     const { pubsub } = this.engine;
-    if (!pubsub.hasListeners || !this.events.has(event)) return;
+    if (!pubsub.hasListeners || !(CORE_EVENTS.has(event) ? this.events.has(event) : this.ofModules)) return;
     if (this.byKey) pubsub.publish(prefixed(`__keyspace@${db.index}__:`, key), Slice.from(event));
     if (this.byEvent) pubsub.publish(Slice.from(`__keyevent@${db.index}__:${event}`), key);
   }

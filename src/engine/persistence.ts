@@ -23,6 +23,7 @@ export function shutdownOptionsOf(words: readonly string[]): ShutdownOptions {
 export interface Persistence {
   /** By the data's clock. */
   readonly lastSaveMs: number;
+  readonly isLoading: boolean;
   info(): Record<string, string | number>;
   save(): void;
   saveInBackground(standsAlone: boolean): "started" | "scheduled";

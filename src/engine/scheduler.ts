@@ -31,6 +31,10 @@ export class Scheduler {
     this.jobs.push(job);
   }
 
+  removeJob(job: Job): void {
+    this.jobs.splice(this.jobs.indexOf(job), 1);
+  }
+
   onTick(listener: () => void): void {
     this.tickListeners.push(listener);
   }

@@ -15,16 +15,22 @@ function occupancy(arena: Arena): number {
   return arena.usedBytes / arena.touchedBytes;
 }
 
+/** As `BoxedValue.relocate`. */
+export type Relocate = (cursor: number, budget: Budget) => number;
+
 /**
  * Gives memory back after deletions. A pass picks the emptiest arenas, has every table and boxed value
  * move what it keeps in them, and drops them.
  */
 export class Compactor implements Job {
   passCount = 0;
+  /** Those who keep handles outside any key. */
+  readonly others = new Set<Relocate>();
   private arenas: Arena[] = [];
-  private tables: KeyTable[] = [];
+  /** The tables, and the others, that this pass has still to visit. */
+  private walks: Relocate[] = [];
   private boxIndex = 0;
-  /** The boxed value that `cursor` belongs to, once the tables are done. */
+  /** The boxed value that `cursor` belongs to, once the walks are done. */
   private box: BoxedValue | undefined = undefined;
   private cursor = 0;
   private restingTicks = 0;
@@ -69,7 +75,7 @@ export class Compactor implements Job {
   evacuate(arenas: Arena[]): void {
     for (const arena of arenas) this.heap.beginEvacuation(arena);
     this.arenas = arenas;
-    this.tables = this.isUnderWay ? this.keyspace.databases.map((db) => db.table) : [];
+    this.walks = this.isUnderWay ? this.planWalks() : [];
     this.boxIndex = 0;
     this.cursor = 0;
     this.restingTicks = RESTING_TICKS;
@@ -77,16 +83,27 @@ export class Compactor implements Job {
 
   step(budget: Budget): void {
     while (this.hasWork && !budget.isSpent) {
-      if (this.tables.length > 0) this.stepTable(budget);
+      if (this.walks.length > 0) this.stepWalk(budget);
       else if (this.boxIndex < this.keyspace.records.boxes.length) this.stepBox(budget);
       else this.end();
     }
   }
 
-  private stepTable(budget: Budget): void {
-    const table = this.tables[this.tables.length - 1];
-    this.cursor = table.isDiscarded ? 0 : table.entries.relocate(this.cursor, budget);
-    if (this.cursor === 0) this.tables.pop();
+  private planWalks(): Relocate[] {
+    const ofTable =
+      (table: KeyTable): Relocate =>
+      (cursor, budget) =>
+        table.isDiscarded ? 0 : table.entries.relocate(cursor, budget);
+    const ofOther =
+      (relocate: Relocate): Relocate =>
+      (cursor, budget) =>
+        this.others.has(relocate) ? relocate(cursor, budget) : 0;
+    return [...Array.from(this.others, ofOther), ...this.keyspace.databases.map(({ table }) => ofTable(table))];
+  }
+
+  private stepWalk(budget: Budget): void {
+    this.cursor = this.walks[this.walks.length - 1](this.cursor, budget);
+    if (this.cursor === 0) this.walks.pop();
   }
 
   private stepBox(budget: Budget): void {

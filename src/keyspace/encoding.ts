@@ -1,9 +1,19 @@
 import type { Handle } from "../memory/heap.ts";
 import { hashEncoding } from "./hash/encoding.ts";
+import type { Keyspace } from "./keyspace.ts";
 import type { Records } from "./records.ts";
 import { setEncoding } from "./set/encoding.ts";
 import { stringEncoding } from "./string.ts";
 import { ValueType } from "./values.ts";
+
+/** Indexed by `ValueType`. */
+const TYPE_NAMES = ["string", "list", "set", "zset", "hash", "stream"];
+
+/** As TYPE prints it. */
+export function typeNameOf({ records, modules }: Keyspace, record: Handle): string {
+  const type = records.type(record);
+  return type === ValueType.Module ? modules.typeOf(records, record).name : TYPE_NAMES[type];
+}
 
 /** Redis's name for the form that a value has. */
 export function encodingOf(records: Records, record: Handle): string {
@@ -22,5 +32,7 @@ export function encodingOf(records: Records, record: Handle): string {
       return records.isVariant(record) ? "skiplist" : "listpack";
     case ValueType.Stream:
       return "stream";
+    case ValueType.Module:
+      return "raw";
   }
 }

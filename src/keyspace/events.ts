@@ -42,6 +42,7 @@ export const EVENTS_BY_CLASS = {
   n: ["new"],
 } as const;
 
+/** A module names its own events, which are of the class `d`. */
 export type KeyEvent = (typeof EVENTS_BY_CLASS)[keyof typeof EVENTS_BY_CLASS][number];
 
 /** Hears of every write. It must not write itself, and subscribes only while it has something to do. */
@@ -53,5 +54,5 @@ export interface KeyObserver {
   /** The key changed, but in no way that WATCH or a client's cache would care about. */
   keyChangedQuietly?(key: Slice): void;
   /** A flush or a swap gave the database another table. `previous` is still whole. One command may replace several. */
-  tableReplaced(db: Database, previous: KeyTable, isLast: boolean): void;
+  tableReplaced(db: Database, previous: KeyTable, isLast: boolean, isEmptied: boolean): void;
 }

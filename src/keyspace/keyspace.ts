@@ -6,6 +6,7 @@ import { Database } from "./database.ts";
 import type { KeyEvent, KeyObserver } from "./events.ts";
 import { KeyTable, NOT_IN_SNAPSHOT } from "./key-table.ts";
 import { Loans } from "./loans.ts";
+import { ModuleFormats } from "./module-formats.ts";
 import { Reclaimer } from "./reclaimer.ts";
 import { Records } from "./records.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -33,6 +34,7 @@ export class Keyspace {
   readonly records: Records;
   readonly access: AccessTracker;
   readonly reclaimer = new Reclaimer();
+  readonly modules = new ModuleFormats();
   readonly databases: Database[];
   /** Keys are kept by slot, as a cluster needs them. */
   readonly hasSlots: boolean;
@@ -106,18 +108,24 @@ export class Keyspace {
     for (let i = 0; i < observers.length; i++) observers[i].keyChangedQuietly?.(key);
   }
 
+  /** Counts a change to something that is stored and replicated, but is no key. */
+  commitKeyless(): void {
+    this.changeCount++;
+  }
+
   noteKey(db: Database, key: Slice, event: KeyEvent): void {
     const { observers } = this;
     for (let i = 0; i < observers.length; i++) observers[i].keyNoted?.(db, key, event);
   }
 
   /** Empties databases at once, or gives them other tables. Their memory is freed in the background. */
-  flush(databases: readonly Database[], successorOf = (_db: Database) => new KeyTable(this)): void {
+  flush(databases: readonly Database[], successorOf?: (db: Database) => KeyTable): void {
     for (const db of databases) {
       const previous = db.table;
-      db.table = successorOf(db);
+      db.table = successorOf?.(db) ?? new KeyTable(this);
       this.changeCount += previous.entries.size + 1;
-      for (const observer of this.observers) observer.tableReplaced(db, previous, db === databases.at(-1));
+      for (const observer of this.observers)
+        observer.tableReplaced(db, previous, db === databases.at(-1), successorOf === undefined);
       previous.isDiscarded = true;
       if (previous.snapshotIndex === NOT_IN_SNAPSHOT) this.reclaimer.dispose(previous);
     }
@@ -127,8 +135,8 @@ export class Keyspace {
     [a.table, b.table] = [b.table, a.table];
     this.changeCount++;
     for (const observer of this.observers) {
-      observer.tableReplaced(a, b.table, false);
-      observer.tableReplaced(b, a.table, true);
+      observer.tableReplaced(a, b.table, false, false);
+      observer.tableReplaced(b, a.table, true, false);
     }
   }
 }

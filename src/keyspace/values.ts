@@ -7,10 +7,9 @@ export enum ValueType {
   SortedSet = 3,
   Hash = 4,
   Stream = 5,
+  /** See module-formats.ts. */
+  Module = 6,
 }
-
-/** As TYPE prints them, indexed by `ValueType`. */
-export const TYPE_NAMES = ["string", "list", "set", "zset", "hash", "stream"] as const;
 
 export interface Releasable {
   /** Frees memory until the budget is spent. Returns true when none is left. */

@@ -1,6 +1,6 @@
 import type { Word } from "../keyspace/keyspace.ts";
 import type { Slice } from "../memory/slice.ts";
-import type { CommandError } from "../protocol/errors.ts";
+import type { LinkReply } from "../protocol/link.ts";
 import type { Reply } from "../protocol/reply.ts";
 import type { DataType } from "./data-type.ts";
 import type { DatabaseView, ModuleHost } from "./host.ts";
@@ -14,8 +14,8 @@ export interface Deferred {
   answer(finish: (call: ModuleCall) => void): void;
 }
 
-/** A shard's reply in RESP2. Strings are byte strings. */
-export type ShardReply = string | number | null | CommandError | ShardReply[];
+/** A shard's reply in RESP2. A string is a byte string, and an error a `CommandError`. */
+export type ShardReply = LinkReply;
 
 /**
  * What a handler works with. Each key that it gets from `edit`, or gives to `create`, `set` or `delete`, counts as
@@ -23,7 +23,7 @@ export type ShardReply = string | number | null | CommandError | ShardReply[];
  * replicas as it came. Only a command with the flag "write" may change anything.
  *
  * Lookups throw WRONGTYPE for a key of another type. A value is good until the command returns; one that is a
- * `Slice`, only until its key is next written.
+ * `Slice`, only until its key is next written. A key is told from others by its `Slice`, which must stay as it is.
  */
 export interface ModuleCall {
   readonly host: ModuleHost;

@@ -34,7 +34,7 @@ export interface DatabaseView {
 export interface KeyListener {
   /** The key's value or expiry changed, or it is gone. `key` is good during the call. */
   keyChanged(db: DatabaseView, key: Slice, event: string | undefined): void;
-  /** All keys changed at once. `cause` is "flush" only for FLUSHDB and FLUSHALL, and not for a swap or a load. */
+  /** All keys changed at once. After a "flush" there are none; a "replacement" is a swap or a load. */
   databaseReplaced(db: DatabaseView, cause: "flush" | "replacement"): void;
 }
 

@@ -33,8 +33,15 @@ export interface Module {
   start?(host: ModuleHost, args: readonly string[]): void;
 }
 
+/** Two copies of the package have different classes, so a module works only with the copy that it imports. */
+const COPY = Symbol.for("redshank.copy");
+
 export function defineModule(module: Module): Module {
-  return module;
+  return Object.assign(module, { [COPY]: defineModule });
+}
+
+export function isOfAnotherCopy(module: Module): boolean {
+  return COPY in module && module[COPY] !== defineModule;
 }
 
 export function defineCommand(command: ModuleCommand): ModuleCommand {

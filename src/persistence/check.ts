@@ -43,6 +43,7 @@ function findFault(engine: Engine, { paths, log }: Subject, print: Print): FileF
   const { keyspace, platform } = engine;
   keyspace.flush(keyspace.databases);
   engine.feature(FunctionRegistry).clear();
+  engine.modules?.adopt(new Map());
   engine.updateTime();
   for (const path of paths) {
     const loader = new FileLoader(engine, path);
@@ -50,12 +51,16 @@ function findFault(engine: Engine, { paths, log }: Subject, print: Print): FileF
     const reading = isSnapshot
       ? loader.readSnapshot(keyspace.databases, { keepsExpired: true })
       : loader.readLog(log?.manifest.partner !== undefined);
+    const adopt = (): void => {
+      loader.replaceLibraries();
+      loader.informModules();
+    };
     try {
       for (const _ of reading) keyspace.reclaimer.finish();
-      if (isSnapshot) loader.replaceLibraries();
+      if (isSnapshot) adopt();
     } catch (error) {
       if (!(error instanceof FileFault)) throw error;
-      if (error.kind === "snapshot" && error.offset > 0) loader.replaceLibraries();
+      if (error.kind === "snapshot" && error.offset > 0) adopt();
       return error;
     }
     const { snapshot } = loader;

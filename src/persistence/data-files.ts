@@ -54,12 +54,16 @@ export class DataFiles implements Persistence {
     });
   }
 
+  get isLoading(): boolean {
+    return this.loading?.isRunning ?? false;
+  }
+
   get lastSaveMs(): number {
     return this.saver.lastSaveMs;
   }
 
   get isIdle(): boolean {
-    return this.operation === undefined && !this.loading?.isRunning && !this.engine.isStopped;
+    return this.operation === undefined && !this.isLoading && !this.engine.isStopped;
   }
 
   /** Loads the data. If that fails, clients go on getting LOADING, and the instance is to be stopped. */
@@ -89,7 +93,7 @@ export class DataFiles implements Persistence {
     const isLogged = log.isOn && log.writer !== undefined;
     const wantsSnapshot =
       save ?? (engine.config.values.save.length > 0 || (engine.config.values.appendonly && !isLogged));
-    if (!wantsSnapshot || this.loading?.isRunning) return undefined;
+    if (!wantsSnapshot || this.isLoading) return undefined;
     const error = engine.suspension.task === undefined ? this.saver.save() : new Error("a script is half done");
     return isLogged && !save ? undefined : error;
   }
@@ -107,7 +111,7 @@ export class DataFiles implements Persistence {
   }
 
   info(): Record<string, string | number> {
-    const isStarting = this.engine.config.values.appendonly && !this.log.isOn && !this.loading?.isRunning;
+    const isStarting = this.engine.config.values.appendonly && !this.log.isOn && !this.isLoading;
     return infoFields(this.engine, this, this.isRewriteScheduled || isStarting);
   }
 
@@ -140,7 +144,7 @@ export class DataFiles implements Persistence {
   /** With save points, the flushed data must not come back from the snapshot file. */
   afterFlushAll(standsAlone: boolean): void {
     const { saver, engine } = this;
-    if (engine.config.values.save.length === 0 || this.loading?.isRunning) return;
+    if (engine.config.values.save.length === 0 || this.isLoading) return;
     saver.cancel();
     if (standsAlone && this.log.ticket?.state !== "running") saver.save();
     else saver.saveInBackground();

@@ -58,6 +58,11 @@ export class FileLoader {
     }
   }
 
+  /** To be called once the keys of the RDB data are the server's. */
+  informModules(): void {
+    this.engine.modules?.adopt(this.snapshot?.moduleData ?? new Map());
+  }
+
   private *through(read: (window: FileWindow) => Reading): Reading {
     const window = new FileWindow(this.engine.platform.files, this.path);
     try {
@@ -76,6 +81,7 @@ export class FileLoader {
     if (window.at(0, MAGIC.length).equalsText(MAGIC)) {
       yield* this.readRdb(window, this.engine.keyspace.databases, { keepsExpired: true });
       this.replaceLibraries();
+      this.informModules();
     }
     const start = this.snapshot?.offset ?? 0;
     if (start === window.size) return;

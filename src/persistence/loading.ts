@@ -65,6 +65,7 @@ export class Loading {
       yield* this.follow(loader, loader.readSnapshot(staging.databases, options));
       loader.replaceLibraries();
       staging.commit();
+      loader.informModules();
       this.point = loader.point;
     } finally {
       staging.discard();
@@ -79,6 +80,7 @@ export class Loading {
     let tail: FileFault | undefined;
     engine.keyspace.flush(engine.keyspace.databases);
     engine.feature(FunctionRegistry).clear();
+    engine.modules?.adopt(new Map());
     this.begin("the append-only log", bytes);
     for (const path of paths) {
       const loader = new FileLoader(engine, path);

@@ -39,9 +39,10 @@ export interface LinkOptions {
   readonly localAddress?: string;
   readonly timeoutMs: number;
   readonly owner: LinkOwner;
+  readonly maxReplyBytes?: number;
 }
 
-/** Links carry orders and states, not data, back to us. */
+/** Most links carry orders and states, not data, back to us. */
 const MAX_REPLY_BYTES = 4 * 1024 * 1024;
 
 export const LINK_REPLIES: ReplyBuilder<LinkReply> = {
@@ -72,6 +73,7 @@ export class Link {
   private activeMs = 0;
   private timer: Timer | undefined = undefined;
   private timerDueMs = Infinity;
+  private readonly maxReplyBytes: number;
   private readonly dialing: Dialing;
   private readonly output: RespWriter;
   private readonly parser = new ReplyParser(LINK_REPLIES, (reply) => this.answer(reply));
@@ -79,7 +81,9 @@ export class Link {
   private readonly pool: RegionPool;
 
   /** Begins to connect. Commands can be sent at once. */
-  constructor(platform: Platform, pool: RegionPool, { endpoint, tls, localAddress, timeoutMs, owner }: LinkOptions) {
+  constructor(platform: Platform, pool: RegionPool, options: LinkOptions) {
+    const { endpoint, tls, localAddress, timeoutMs, owner, maxReplyBytes = MAX_REPLY_BYTES } = options;
+    this.maxReplyBytes = maxReplyBytes;
     this.platform = platform;
     this.pool = pool;
     this.timeoutMs = timeoutMs;
@@ -182,7 +186,7 @@ export class Link {
       if (!(error instanceof ProtocolError)) throw error;
       this.fail(error.message);
     }
-    if (this.replyBytes > MAX_REPLY_BYTES) this.fail("a reply is too long");
+    if (this.replyBytes > this.maxReplyBytes) this.fail("a reply is too long");
   }
 
   private answer(reply: LinkReply): void {

@@ -2,6 +2,7 @@ import { Config } from "../engine/config/config.ts";
 import { applyDirectives, type Directive } from "../engine/config/directives.ts";
 import { Log } from "../engine/log.ts";
 import { encodeUtf8 } from "../memory/bytes.ts";
+import type { Module } from "../module-api/module.ts";
 import { nodePlatform, type Platform } from "../platform/platform.ts";
 import { Instance } from "./instance.ts";
 import { type Argument, LocalConnection, type ReplyValue } from "./local-connection.ts";
@@ -16,6 +17,8 @@ export interface ServerOptions {
   dir?: string;
   /** Settings by their names in redis.conf, such as `{ maxmemory: "100mb" }`. */
   config?: Readonly<Record<string, string | number | boolean>>;
+  /** Modules to load, from `defineModule` of `redshank/module`. */
+  modules?: readonly Module[];
 }
 
 export interface RedshankServer {
@@ -53,7 +56,14 @@ export async function startEmbedded(
   if (dir !== undefined) platform.files.makeFolder(config.values.dir);
   const log = new Log(config, platform.dataClock, writeLog);
   const usesFreePort = config.values.port === 0;
-  const instance = await Instance.start({ platform, config, log, keepsFiles: dir !== undefined, usesFreePort });
+  const instance = await Instance.start({
+    platform,
+    config,
+    log,
+    keepsFiles: dir !== undefined,
+    usesFreePort,
+    modules: options.modules,
+  });
   await instance.load();
   return instance;
 }

@@ -6,6 +6,9 @@ import { ConfigError } from "../engine/config/option.ts";
 import { Engine } from "../engine/engine.ts";
 import type { Log } from "../engine/log.ts";
 import type { ShutdownOptions } from "../engine/persistence.ts";
+import type { Module } from "../module-api/module.ts";
+import { Modules } from "../module-host/modules.ts";
+import { BUILT_IN_MODULES } from "../modules/index.ts";
 import { DataFiles } from "../persistence/data-files.ts";
 import type { Done } from "../platform/files.ts";
 import type { Platform } from "../platform/platform.ts";
@@ -22,6 +25,8 @@ export interface InstanceParts {
   readonly keepsFiles: boolean;
   /** Listen on a port that the system chooses, instead of the configured one. */
   readonly usesFreePort?: boolean;
+  /** Besides the built-in ones and those that the settings name. */
+  readonly modules?: readonly Module[];
 }
 
 /** A running server: an engine, its files, and the sockets that lead to it. */
@@ -71,6 +76,7 @@ export class Instance {
     config.update({ dir });
     const instance = new Instance(parts);
     try {
+      if (config.mode !== "sentinel") new Modules(instance.engine).loadAtStart(BUILT_IN_MODULES, parts.modules ?? []);
       instance.engine.commands.rename(config.renames);
       instance.engine.access.users.loadAtStart();
       if (config.mode === "sentinel") instance.engine.feature(Sentinel);

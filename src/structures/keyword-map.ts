@@ -26,7 +26,7 @@ function tailOf({ region: { view }, start, end }: Slice): number {
 
 /** Finds values by keywords in any letter case. A short keyword costs two loads, and no loop over its bytes. */
 export class KeywordMap<V> {
-  readonly values: V[] = [];
+  values: V[] = [];
   private readonly chains: (Entry<V> | undefined)[];
   private readonly shift: number;
 
@@ -46,6 +46,13 @@ export class KeywordMap<V> {
     const index = this.chainOf(head, tail);
     this.chains[index] = { keyword, value, head, tail, provenLength, next: this.chains[index] };
     this.values.push(value);
+  }
+
+  removeWhere(isUnwanted: (value: V) => boolean): void {
+    const without = (entry: Entry<V> | undefined): Entry<V> | undefined =>
+      entry && (isUnwanted(entry.value) ? without(entry.next) : { ...entry, next: without(entry.next) });
+    for (const [index, entry] of this.chains.entries()) this.chains[index] = without(entry);
+    this.values = this.values.filter((value) => !isUnwanted(value));
   }
 
   get(word: Slice): V | undefined {

@@ -37,5 +37,5 @@ export function auditAndEmpty(engine: Engine): void {
 /** Asserts the invariants of every boxed value. */
 export function checkValues({ keyspace }: Engine): void {
   keyspace.reclaimer.finish();
-  for (const box of keyspace.records.boxes) ((box instanceof BoxedSet ? box.table : box) as any)?.check();
+  for (const box of keyspace.records.boxes) ((box instanceof BoxedSet ? box.table : box) as any)?.check?.();
 }

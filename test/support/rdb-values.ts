@@ -122,13 +122,13 @@ export const ENCODINGS: { name: string; value: string; read: any[]; reply: unkno
 
 const many = (count: number, tail = "") =>
   Array.from({ length: count }, (_, i) => string(`m${i % (count - 1)}`) + tail);
-/** The ID of the type "MBbloom--", version 4. */
-export const MODULE_ID = length(0x3016e5a289bef804n);
+/** The ID of the type "NBbloom--", version 4. */
+export const MODULE_ID = length(0x3416e5a289bef804n);
 
 /** What is wrong, the value, and words from the error. */
 export const DAMAGED: [string, string, string][] = [
   ["an unknown type", "\x1a\x00", "unknown type 26"],
-  ["a module's value", `\x07${MODULE_ID}\x00`, "module type MBbloom--"],
+  ["a module's value", `\x07${MODULE_ID}\x00`, "module type NBbloom--"],
   ["a length of no known form", "\x00\x82", "length is malformed"],
   ["a string of no known form", "\x00\xc4", "unknown encoding"],
   ["a string longer than any", `\x00${length(2 ** 40)}`, "claims 1099511627776 bytes"],

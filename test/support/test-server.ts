@@ -9,11 +9,19 @@ import { RawClient, recordCommands } from "./raw-client.ts";
  * A server for one test, whose data clock is manual. When the test ends, the server is audited for leaks and
  * internal errors, and closed.
  */
-export async function startServer(config: ServerOptions["config"] = {}, platform: Partial<Platform> = {}) {
+export async function startServer(
+  config: ServerOptions["config"] = {},
+  platform: Partial<Platform> = {},
+  modules: ServerOptions["modules"] = [],
+) {
   const clock = new ManualClock();
-  const instance = await startEmbedded({ config }, { ...nodePlatform(), dataClock: clock, ...platform }, (line) => {
-    if (/Internal error|# +at .*:\d+/.test(line)) console.error(line.trimEnd());
-  });
+  const instance = await startEmbedded(
+    { config, modules },
+    { ...nodePlatform(), dataClock: clock, ...platform },
+    (line) => {
+      if (/Internal error|# +at .*:\d+/.test(line)) console.error(line.trimEnd());
+    },
+  );
   const server = embed(instance);
   const { engine } = instance;
   onTestFinished(async () => {

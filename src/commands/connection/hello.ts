@@ -1,5 +1,6 @@
 import { DEFAULT_USER } from "../../engine/acl/users.ts";
 import { type CommandSpec, defineCommand } from "../../engine/command.ts";
+import { describeModules } from "../../engine/modules.ts";
 import { REDIS_VERSION } from "../../engine/version.ts";
 import { Slice } from "../../memory/slice.ts";
 import { CommandError, SYNTAX_ERROR } from "../../protocol/errors.ts";
@@ -70,7 +71,7 @@ const hello = defineCommand({
       id: client.id,
       mode: engine.config.shownMode,
       role: engine.config.mode === "sentinel" ? undefined : engine.config.values.replicaof ? "replica" : "master",
-      modules: [],
+      modules: describeModules(engine.modules),
     });
   },
 });

@@ -1,6 +1,6 @@
 import { type CommandSpec, defineCommand } from "../../engine/command.ts";
 import type { Database } from "../../keyspace/database.ts";
-import { TYPE_NAMES } from "../../keyspace/values.ts";
+import { typeNameOf } from "../../keyspace/encoding.ts";
 import { NONE } from "../../memory/heap.ts";
 import type { Slice } from "../../memory/slice.ts";
 import { everyKey, firstKey } from "../keys.ts";
@@ -69,7 +69,7 @@ const type = defineCommand({
   keys: firstKey("ro"),
   run({ db, reply }, args) {
     const record = db.inspect(args.next());
-    reply.status(record === NONE ? "none" : TYPE_NAMES[db.records.type(record)]);
+    reply.status(record === NONE ? "none" : typeNameOf(db.keyspace, record));
   },
 });
 

@@ -1,5 +1,5 @@
 import { defineCommand } from "../../engine/command.ts";
-import { TYPE_NAMES } from "../../keyspace/values.ts";
+import { typeNameOf } from "../../keyspace/encoding.ts";
 import { type Handle, NONE } from "../../memory/heap.ts";
 import { Slice } from "../../memory/slice.ts";
 import { globMatches } from "../../structures/glob.ts";
@@ -54,7 +54,7 @@ const scan = defineCommand({
     const listed = found.filter((record) => {
       if (!options.matches(db.records.key(record, key))) return false;
       if (db.isExpired(record)) return db.find(key.copy()) !== NONE;
-      return options.typeName === undefined || options.typeName === TYPE_NAMES[db.records.type(record)];
+      return options.typeName === undefined || options.typeName === typeNameOf(db.keyspace, record).toLowerCase();
     });
     reply.array(listed.length);
     for (const record of listed) reply.bulk(db.records.key(record, key));

@@ -16,7 +16,7 @@ export const ON_ALL_SHARDS = ["request_policy:all_shards", "response_policy:all_
 
 /** Libraries are data too, though outside the keyspace. A counted change gets its command logged. */
 export function commitLibraries({ engine }: Call): void {
-  engine.keyspace.changeCount++;
+  engine.keyspace.commitKeyless();
 }
 
 function writeField(reply: Reply, name: string, text: string | undefined): void {

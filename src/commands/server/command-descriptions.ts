@@ -92,6 +92,7 @@ function documentCommand({ spec, group, subcommands }: Command): Tree {
     summary,
     since,
     group,
+    module: spec.module,
     doc_flags: deprecated && statusSet(["deprecated"]),
     deprecated_since: deprecated?.since,
     replaced_by: deprecated?.use,

@@ -68,8 +68,7 @@ function readFilter(args: Arguments): (command: Command) => boolean {
   if (kind === "PATTERN") return (command) => globMatches(operand, Slice.from(command.name), true);
   if (kind === "ACLCAT")
     return (command) => command.categories().includes(operand.toString().toLowerCase() as AclCategory);
-  // No command comes from a module.
-  return () => false;
+  return ({ spec }) => spec.module !== undefined && operand.equalsText(spec.module);
 }
 
 const list = defineCommand({

@@ -4,7 +4,7 @@ import type { Call } from "../../engine/call.ts";
 import { type CommandSpec, defineCommand } from "../../engine/command.ts";
 import { accessing } from "../../engine/config/config-file.ts";
 import { ConfigError } from "../../engine/config/option.ts";
-import { OPTION_NAMES, type OptionName, optionOf, type Settings } from "../../engine/config/options.ts";
+import { type AnyOptionName, OPTION_NAMES, optionOf, type Settings } from "../../engine/config/options.ts";
 import { rewriteConfigFile } from "../../engine/config/rewrite.ts";
 import { encodeUtf8 } from "../../memory/bytes.ts";
 import { Slice } from "../../memory/slice.ts";
@@ -19,8 +19,9 @@ const tips = ["request_policy:all_nodes", "response_policy:all_succeeded"];
 
 const LONGEST_NAME_BYTES = 64;
 
-function optionNamed(word: Slice): OptionName | undefined {
-  return word.length > LONGEST_NAME_BYTES ? undefined : OPTION_NAMES.get(word.toString().toLowerCase());
+/** A word as the name of an option. */
+function spelling(word: Slice): string {
+  return word.length > LONGEST_NAME_BYTES ? "" : word.toString().toLowerCase();
 }
 
 const get = defineCommand({
@@ -32,17 +33,18 @@ const get = defineCommand({
   flags,
   run({ engine, reply }, args) {
     // A name without wildcards comes back as it was written, so that a client finds it in the reply.
+    const { config } = engine;
     const matches = new Map<string, string>();
     for (const pattern of args.take()) {
-      const names = optionNamed(pattern)
+      const names = config.nameOf(spelling(pattern))
         ? [pattern.toString()]
-        : [...OPTION_NAMES.keys()].filter((name) => globMatches(pattern, Slice.from(name), true));
+        : config.names.filter((name) => globMatches(pattern, Slice.from(name), true));
       for (const name of names) if (!matches.has(name.toLowerCase())) matches.set(name.toLowerCase(), name);
     }
     reply.map(matches.size);
     for (const [name, written] of matches) {
       reply.bulkText(written);
-      reply.bulkText(engine.config.format(OPTION_NAMES.get(name) as OptionName));
+      reply.bulkText(config.format(config.nameOf(name) as AnyOptionName));
     }
   },
 });
@@ -56,15 +58,15 @@ function asRefusal(error: unknown, name: string): unknown {
 }
 
 /** Every name is checked before any value, as in Redis. */
-function readTexts({ client, config }: Call, args: Arguments): Map<OptionName, string> {
+function readTexts({ engine, client, config }: Call, args: Arguments): Map<AnyOptionName, string> {
   if (args.remaining % 2 !== 0) throw SYNTAX_ERROR;
-  const texts = new Map<OptionName, string>();
+  const texts = new Map<AnyOptionName, string>();
   while (args.hasNext) {
-    const name = optionNamed(args.at(args.position));
+    const name = engine.config.nameOf(spelling(args.at(args.position)));
     const written = args.text();
     if (name === undefined)
       throw new CommandError(`ERR Unknown option or number of arguments for CONFIG SET - '${written}'`);
-    const { scope } = optionOf(name);
+    const { scope } = engine.config.optionOf(name);
     if (scope === "start") throw refusal(written, "can't set immutable config");
     if (scope === "protected" && !allowsProtected(config["enable-protected-configs"], client.connection))
       throw refusal(written, "can't set protected config");
@@ -74,10 +76,10 @@ function readTexts({ client, config }: Call, args: Arguments): Map<OptionName, s
   return texts;
 }
 
-function parseValue({ engine, config }: Call, name: OptionName, text: string): unknown {
+function parseValue({ engine }: Call, name: AnyOptionName, text: string): unknown {
   try {
-    const option = optionOf(name);
-    const value = option.parse(text, config[name]);
+    const option = engine.config.optionOf(name);
+    const value = option.parse(text, engine.config.get(name));
     const objection = option.objection?.(value);
     if (objection !== undefined) throw new ConfigError(objection);
     if (name === "dir" && !engine.platform.files.isFolder(value as string))
@@ -107,7 +109,7 @@ const set = defineCommand({
   secrets(args) {
     const indexes: number[] = [];
     for (let index = 2; index < args.count; index += 2) {
-      const name = optionNamed(args.at(index));
+      const name = OPTION_NAMES.get(spelling(args.at(index)));
       // An unknown name may be a misspelt `requirepass`, or a password that a missing word has moved there.
       if (name === undefined) indexes.push(index);
       if (name === undefined || optionOf(name).isSecret) indexes.push(index + 1);
@@ -147,7 +149,9 @@ const rewrite = defineCommand({
     const { file } = config;
     if (file === undefined) throw new CommandError("ERR The server is running without a config file");
     try {
-      accessing(() => rewriteConfigFile(config, file, platform.files, engine.access.users.asDirectives()));
+      accessing(() =>
+        rewriteConfigFile(config, file, platform.files, engine.access.users.asDirectives(), engine.modules?.loaded),
+      );
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
       log.warning(`CONFIG REWRITE failed: ${error.message}`);

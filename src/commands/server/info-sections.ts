@@ -195,6 +195,14 @@ function keyspace({ keyspace }: Engine): InfoFields {
   return fields;
 }
 
+/** Every line has the same name. */
+function modules({ modules }: Engine): InfoFields {
+  const lines = modules?.loaded.map(
+    ({ name, version }) => `name=${name},ver=${version},api=1,filters=0,usedby=[],using=[],options=[]`,
+  );
+  return lines?.length ? { module: lines.join("\r\nmodule:") } : {};
+}
+
 export const INFO_SECTIONS: readonly InfoSection[] = [
   { title: "Server", fields: server },
   { title: "Clients", fields: clients },
@@ -203,7 +211,7 @@ export const INFO_SECTIONS: readonly InfoSection[] = [
   { title: "Stats", fields: stats },
   { title: "Replication", fields: ({ replication }) => replication?.info("replication") ?? {} },
   { title: "CPU", fields: cpu },
-  { title: "Modules", fields: () => ({}) },
+  { title: "Modules", fields: modules },
   { title: "Commandstats", isExtra: true, fields: commandStats },
   { title: "Errorstats", fields: errorStats },
   { title: "Latencystats", isExtra: true, fields: latencyStats },

@@ -1,3 +1,4 @@
+import { READ } from "../../engine/acl/patterns.ts";
 import type { Arguments } from "../../engine/arguments.ts";
 import type { Call } from "../../engine/call.ts";
 import type { Command } from "../../engine/command.ts";
@@ -62,8 +63,7 @@ export class SortOptions {
       );
     }
     const { identity } = client;
-    this.mayReadAllKeys ||=
-      !identity.isRestricted || identity.mayReadAllKeys(engine.commands.resolveAll(args) as Command, args);
+    this.mayReadAllKeys ||= identity.mayUseAllKeys("", READ, engine.commands.resolveAll(args) as Command, args);
     if (this.mayReadAllKeys) return;
     throw new CommandError(`ERR ${option} option of SORT denied due to insufficient ACL permissions.`);
   }

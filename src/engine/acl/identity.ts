@@ -1,7 +1,5 @@
-import { Slice } from "../../memory/slice.ts";
 import type { Arguments } from "../arguments.ts";
 import type { Command } from "../command.ts";
-import { READ } from "./patterns.ts";
 import type { User } from "./user.ts";
 
 /** Who a client is, and whether it has proved it. `AccessControl` keeps it up to date. */
@@ -18,11 +16,12 @@ export class Identity {
     return this.user?.name ?? "";
   }
 
-  /** SORT's patterns can reach any key, so they need this. */
-  mayReadAllKeys(command: Command, args: Arguments): boolean {
+  /** For a command that can reach keys which it does not name, as SORT's patterns do. */
+  mayUseAllKeys(prefix: string, rights: number, command: Command, args: Arguments): boolean {
+    if (!this.isRestricted) return true;
     const selectors = this.user?.selectors ?? [];
     return selectors.some(
-      (each) => each.keys.includes(Slice.from("*"), READ) && each.denialOf(command, args) === undefined,
+      (each) => each.keys.allowsPrefix(prefix, rights) && each.denialOf(command, args) === undefined,
     );
   }
 }

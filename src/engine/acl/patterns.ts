@@ -22,6 +22,10 @@ class Pattern {
     this.prefixLength = /^[^*?[\\]*\*$/.test(text) ? text.length - 1 : -1;
   }
 
+  covers(prefix: string): boolean {
+    return this.prefixLength >= 0 && prefix.startsWith(this.text.slice(0, -1));
+  }
+
   matches(name: Slice): boolean {
     const { glob, prefixLength } = this;
     if (prefixLength < 0) return globMatches(glob, name);
@@ -76,6 +80,11 @@ export class Patterns {
       if ((list[i].rights & rights) === rights && list[i].matches(name)) return true;
     }
     return false;
+  }
+
+  /** Whether one plain prefix and a star give the rights to every name that starts so. */
+  allowsPrefix(prefix: string, rights: number): boolean {
+    return this.allowsAll || this.list.some((each) => (each.rights & rights) === rights && each.covers(prefix));
   }
 
   /** Whether this very pattern is among them. That one pattern covers another is not worked out. */

@@ -1,5 +1,6 @@
 import type { Directive } from "./directives.ts";
-import { OPTIONS, type OptionName, optionOf, type Settings } from "./options.ts";
+import type { Option } from "./option.ts";
+import { type AnyOptionName, OPTION_NAMES, OPTIONS, type OptionName, optionOf, type Settings } from "./options.ts";
 
 const INITIAL = Object.fromEntries(Object.entries(OPTIONS).map(([name, option]) => [name, option.initial])) as Settings;
 
@@ -29,6 +30,11 @@ export class Config {
   readonly renames: Directive[] = [];
   /** Likewise, the `sentinel` directives. */
   readonly sentinelLines: Directive[] = [];
+  /** Likewise, the `loadmodule` directives, and those that set modules' options. */
+  readonly moduleLines: Directive[] = [];
+  readonly moduleSettings: Directive[] = [];
+  /** The options of the modules that are loaded. They are kept out of `values`, whose shape must not change. */
+  readonly ofModules = new Map<string, { readonly option: Option<unknown>; value: unknown }>();
   readonly mode: Mode;
   preparer: Preparer | undefined = undefined;
   private readonly listeners: { name: OptionName; listener: () => void }[] = [];
@@ -43,13 +49,36 @@ export class Config {
     return this.mode === "standalone" && this.values["cluster-enabled"] ? "cluster" : this.mode;
   }
 
-  format(name: OptionName): string {
-    return optionOf(name).format(this.values[name]);
+  /** Every name that an option answers to, in lower case. */
+  get names(): string[] {
+    return [...OPTION_NAMES.keys(), ...this.ofModules.keys()];
+  }
+
+  /** The option that answers to a name in lower case. */
+  nameOf(written: string): AnyOptionName | undefined {
+    return this.ofModules.has(written) ? (written as AnyOptionName) : OPTION_NAMES.get(written);
+  }
+
+  optionOf(name: AnyOptionName): Option<unknown> {
+    return this.ofModules.get(name)?.option ?? optionOf(name as OptionName);
+  }
+
+  get(name: AnyOptionName): unknown {
+    const setting = this.ofModules.get(name);
+    return setting === undefined ? this.values[name as OptionName] : setting.value;
+  }
+
+  format(name: AnyOptionName): string {
+    return this.optionOf(name).format(this.get(name));
   }
 
   /** Changes all the settings, and only then tells the listeners. */
   update(changes: Partial<Settings>): void {
-    Object.assign(this.values, changes);
+    for (const [name, value] of Object.entries(changes)) {
+      const setting = this.ofModules.get(name);
+      if (setting === undefined) Reflect.set(this.values, name, value);
+      else setting.value = value;
+    }
     for (const { name, listener } of this.listeners) if (name in changes) listener();
   }
 

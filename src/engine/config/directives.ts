@@ -93,12 +93,17 @@ function readStatement(config: Config, directive: Directive): void {
       config.renames.push(directive);
       break;
     case "loadmodule":
-      throw new ConfigError("native modules cannot be loaded. To run without this one, remove the line");
+      if (config.mode === "sentinel") throw new ConfigError("a Sentinel has no modules");
+      if (length < 2) throw wrongArgumentCount(directive);
+      config.moduleLines.push(directive);
+      break;
     case "sentinel":
       if (config.mode !== "sentinel") throw new ConfigError("this line is for a Sentinel. To run one, add --sentinel");
       if (length > 1) config.sentinelLines.push(directive);
       break;
     default:
+      if (config.mode !== "sentinel" && /^[\w-]+\.[\w-]+$/.test(directive.words[0]))
+        return void config.moduleSettings.push(directive);
       throw new ConfigError(`unknown option${/[=:]/.test(directive.words[0]) ? '; write "name value"' : ""}`);
   }
 }

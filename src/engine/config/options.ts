@@ -27,6 +27,9 @@ export const OPTIONS = {
 };
 
 export type OptionName = keyof typeof OPTIONS;
+/** As in "search.timeout". */
+export type ModuleOptionName = `${string}.${string}`;
+export type AnyOptionName = OptionName | ModuleOptionName;
 export type Settings = { [Name in OptionName]: (typeof OPTIONS)[Name]["initial"] };
 
 /** Every name that an option answers to, in lower case. */

@@ -1,6 +1,8 @@
-import { encodeUtf8 } from "../../memory/bytes.ts";
+import { resolve } from "node:path";
+import { decodeUtf8, encodeUtf8 } from "../../memory/bytes.ts";
 import type { Files } from "../../platform/files.ts";
 import { quoteWord } from "../../protocol/words.ts";
+import { type LoadedModule, nativeLibraryOf } from "../modules.ts";
 import { Config } from "./config.ts";
 import { BYTE_ORDER_MARK, expandIncludes, linesOf, parseConfigFile } from "./config-file.ts";
 import { type Directive, keywordOf, placeOf, readDirectives } from "./directives.ts";
@@ -57,7 +59,13 @@ export class Draft {
  * Edits the config file so that it gives the present settings. A line that already does so stays as it was written,
  * and included files are never changed: a line at the end overrides them.
  */
-export function rewriteConfigFile(config: Config, path: string, files: Files, users: UserDirectives | undefined): void {
+export function rewriteConfigFile(
+  config: Config,
+  path: string,
+  files: Files,
+  users: UserDirectives | undefined,
+  modules: readonly LoadedModule[] = [],
+): void {
   const contents = files.exists(path) ? files.read(path) : Buffer.alloc(0);
   const own = parseConfigFile(contents, path);
   const stored = new Config(config.mode);
@@ -81,12 +89,39 @@ export function rewriteConfigFile(config: Config, path: string, files: Files, us
     for (const directive of lines) draft.replace(directive, directive === winner && !needsNoLine ? words : undefined);
     if (winner === undefined) draft.append(words);
   }
+  rewriteModules(draft, config, stored, path, modules);
   if (users !== undefined) rewriteUsers(draft, stored.users, path, users);
   files.replace(path, draft.toBuffer());
 }
 
 function storedText(stored: Config, name: OptionName): string {
   return name === "dir" ? encodeUtf8(OPTIONS.dir.parse("", stored.values.dir)) : stored.format(name);
+}
+
+/** Without the line of a module that MODULE LOAD has added, the next start could not read its data. */
+function rewriteModules(
+  draft: Draft,
+  config: Config,
+  stored: Config,
+  path: string,
+  modules: readonly LoadedModule[],
+): void {
+  const unlisted = new Set(modules.filter((module) => module.path !== ""));
+  for (const line of stored.moduleLines) {
+    const module = modules.find((each) => each.path === encodeUtf8(resolve(decodeUtf8(line.words[1]))));
+    if (module !== undefined) unlisted.delete(module);
+    else if (line.origin === path && nativeLibraryOf(line.words[1]) === undefined) draft.replace(line);
+  }
+  for (const module of unlisted) draft.append(["loadmodule", module.path, ...module.args]);
+  for (const line of stored.moduleSettings)
+    if (line.origin === path && !config.ofModules.has(keywordOf(line))) draft.replace(line);
+  for (const [name, { option, value }] of config.ofModules) {
+    const winner = stored.moduleSettings.findLast((line) => keywordOf(line) === name);
+    const text = option.format(value);
+    if (text === (winner?.words[1] ?? option.format(option.initial))) continue;
+    if (winner?.origin === path) draft.replace(winner, [name, text]);
+    else draft.append([name, text]);
+  }
 }
 
 function rewriteUsers(draft: Draft, stored: readonly Directive[], path: string, users: UserDirectives): void {

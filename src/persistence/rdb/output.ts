@@ -59,6 +59,11 @@ export class RdbOutput extends OutputBuffer {
     this.region.view.setFloat64(this.advance(8), value, true);
   }
 
+  float(value: number): void {
+    this.reserve(4);
+    this.region.view.setFloat32(this.advance(4), value, true);
+  }
+
   bigEndian32(value: number): void {
     this.reserve(4);
     this.region.view.setInt32(this.advance(4), value);

@@ -15,7 +15,7 @@ import { CHECKSUM_BYTES, Crc64 } from "./crc64.ts";
 import { ACTIVE_TIMES, Damage, HEADER_BYTES, MAGIC, Opcode, RdbType, type Sliced, Version } from "./format.ts";
 import { RdbInput, Truncation } from "./input.ts";
 import { DuplicateKey, KeyBatch } from "./key-batch.ts";
-import { readModuleAux } from "./modules.ts";
+import { readKeylessData } from "./modules.ts";
 import { ValueReader } from "./value-reader.ts";
 
 export interface ReadOptions {
@@ -50,6 +50,7 @@ const UNITS_PER_KEY = 2;
  *   const state = reader.step(budget);
  *   engine.feature(FunctionRegistry).restore(reader.libraries, "FLUSH");
  *   staging.commit();
+ *   engine.modules?.adopt(reader.moduleData);
  *
  * A reader that has neither finished nor thrown must be given `abort`. The keys that it loaded stay either way.
  */
@@ -60,6 +61,8 @@ export class RdbReader {
   readonly libraries: string[] = [];
   /** Before version 7, Redis sent replicas its cached scripts, which its stream may then call by their digests. */
   readonly scripts: string[] = [];
+  /** For `ModuleHooks.adopt`. */
+  readonly moduleData = new Map<string, unknown>();
   loadedKeys = 0;
   expiredKeys = 0;
   /** Old versions of Redis could save a collection with nothing in it. Like Redis, we leave such keys out. */
@@ -218,7 +221,7 @@ export class RdbReader {
         this.libraries.push((yield* input.awaitName()).toString());
         return;
       case Opcode.ModuleAux:
-        return yield* readModuleAux(input);
+        return yield* readKeylessData(input, this.keyspace, this.moduleData);
       default:
         throw new Damage("a function is stored as only the release candidates of Redis 7.0 did it");
     }

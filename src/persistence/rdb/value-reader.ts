@@ -60,6 +60,7 @@ export class ValueReader {
   /** Returns a record that is in no table, or NONE for an empty collection. If it fails or is dropped, nothing is left. */
   *read(type: number, key: Slice, expiry: Int64): Sliced<Handle> {
     if (type === RdbType.String) return yield* this.readString(key, expiry);
+    if (type === RdbType.Module) return yield* readModuleValue(this.input, this.keyspace, key, expiry);
     if (type === RdbType.Stream1 || type === RdbType.Stream2 || type === RdbType.Stream3) {
       return yield* this.streams.read(type, key, expiry);
     }
@@ -123,8 +124,7 @@ export class ValueReader {
       case RdbType.ExpiringHashListpack:
         return this.readCompactHash(ListpackItems, type);
       case RdbType.DraftModule:
-      case RdbType.Module:
-        return readModuleValue(this.input);
+        throw new Damage("a module's value is stored as only the release candidates of Redis 4.0 did it");
       default:
         throw new Damage(`a value has the unknown type ${type}`);
     }

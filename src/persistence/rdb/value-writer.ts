@@ -2,6 +2,7 @@
  * Values are written element by element, in the encodings that every Redis since 5.0 reads and then packs as its own
  * settings say. Only streams and fields that expire need later ones.
  */
+
 import type { Database } from "../../keyspace/database.ts";
 import { type Fields, NO_PAIR, type Pair } from "../../keyspace/hash/fields.ts";
 import { Hash } from "../../keyspace/hash/hash.ts";
@@ -18,6 +19,7 @@ import { ValueType } from "../../keyspace/values.ts";
 import type { Handle } from "../../memory/heap.ts";
 import { Slice } from "../../memory/slice.ts";
 import { RdbType, type Sliced, Version } from "./format.ts";
+import { writeModuleValue } from "./modules.ts";
 import type { RdbOutput } from "./output.ts";
 import { writeStream } from "./stream-writer.ts";
 
@@ -63,6 +65,11 @@ export function writerOf(db: Database, record: Handle): ValueWriter {
     case ValueType.Stream: {
       const stream = records.boxed(record) as Stream;
       return { type: RdbType.Stream2, write: (out) => writeStream(out, db.storage.heap, stream) };
+    }
+    case ValueType.Module: {
+      const type = db.keyspace.modules.typeOf(records, record);
+      const save = type.saverOf(record);
+      return { type: RdbType.Module, write: (out) => writeModuleValue(out, type, save()) };
     }
   }
 }

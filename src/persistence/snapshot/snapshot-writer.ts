@@ -9,6 +9,7 @@ import { Slice } from "../../memory/slice.ts";
 import { FunctionRegistry } from "../../scripting/function-registry.ts";
 import { Budget } from "../../structures/storage.ts";
 import { MAGIC, PIECE_BYTES, RdbType, runToEnd, type Sliced, Version } from "../rdb/format.ts";
+import { writeKeylessData } from "../rdb/modules.ts";
 import type { RdbOutput } from "../rdb/output.ts";
 import { type ValueWriter, writerOf, writeString } from "../rdb/value-writer.ts";
 import { KeyHead, KeyHeads } from "./key-heads.ts";
@@ -76,6 +77,7 @@ export class SnapshotWriter {
     this.spool = new Spool(sink, config.values.rdbcompression, config.values.rdbchecksum);
     this.heads = new KeyHeads(keyspace, config.values);
     writeHeader(engine, this.spool.output, aux, true);
+    writeKeylessData(this.spool.output, keyspace);
     this.snapshot = new Snapshot(keyspace, (databaseIndex, record) => this.save(databaseIndex, record));
   }
 

@@ -166,6 +166,7 @@ export class PrimaryLink {
       } else {
         engine.feature(FunctionRegistry).restore(reader.libraries, "FLUSH");
         staging.commit();
+        engine.modules?.adopt(reader.moduleData);
         adopt();
         arrival.store();
       }

@@ -1,0 +1,96 @@
+import type { Database } from "../keyspace/database.ts";
+import { Hash } from "../keyspace/hash/hash.ts";
+import { NO_EXPIRY } from "../keyspace/records.ts";
+import { ValueType } from "../keyspace/values.ts";
+import { type Handle, NONE } from "../memory/heap.ts";
+import { Slice } from "../memory/slice.ts";
+import type { DataType } from "../module-api/data-type.ts";
+import type { DatabaseView, HashView } from "../module-api/host.ts";
+import { typedValue } from "./values.ts";
+
+class FieldsView implements HashView {
+  private readonly hash: Hash;
+
+  constructor(hash: Hash) {
+    this.hash = hash;
+  }
+
+  get nextExpiryMs(): number {
+    const { hash } = this;
+    if (!hash.hasExpiredFields) return hash.nextExpiryMs;
+    let earliestMs = Infinity;
+    hash.forEach((pair, fields) => {
+      if (fields.expiry(pair) !== NO_EXPIRY) earliestMs = Math.min(earliestMs, fields.expiry(pair));
+    });
+    return earliestMs;
+  }
+
+  get(field: Slice): Slice | undefined {
+    return this.hash.get(field);
+  }
+
+  each(visit: (field: Slice, value: Slice) => void): void {
+    const field = new Slice();
+    const value = new Slice();
+    this.hash.forEach((pair, fields) => {
+      visit(fields.field(pair, field), fields.value(pair, value));
+    });
+  }
+}
+
+export class View implements DatabaseView {
+  readonly index: number;
+  readonly db: Database;
+
+  constructor(db: Database) {
+    this.db = db;
+    this.index = db.index;
+  }
+
+  get size(): number {
+    return this.db.size;
+  }
+
+  has(key: Slice): boolean {
+    return this.find(key) !== NONE;
+  }
+
+  value<Value>(key: Slice, type: DataType<Value>): Value | undefined {
+    const record = this.find(key);
+    return record === NONE ? undefined : typedValue(this.db.keyspace, record, type);
+  }
+
+  string(key: Slice): Slice | undefined {
+    const record = this.find(key, ValueType.String);
+    return record === NONE ? undefined : this.db.records.value(record);
+  }
+
+  hash(key: Slice): HashView | undefined {
+    const record = this.find(key, ValueType.Hash);
+    return record === NONE ? undefined : new FieldsView(new Hash(this.db, key, record));
+  }
+
+  expiryOf(key: Slice): number {
+    const record = this.db.table.entries.find(key);
+    const atMs = record === NONE ? NO_EXPIRY : this.db.records.expiry(record);
+    return atMs === NO_EXPIRY ? Infinity : atMs;
+  }
+
+  scan(cursor: number, count: number, visit: (key: Slice) => void): number {
+    const { db } = this;
+    const found: Handle[] = [];
+    const next = db.table.entries.scan(cursor, count, found);
+    // Copies, so that a command may delete the keys that it visits.
+    for (const key of found.filter((record) => !db.isExpired(record)).map((record) => db.records.key(record).copy()))
+      visit(key);
+    return next;
+  }
+
+  private find(key: Slice, type?: ValueType): Handle {
+    const { db } = this;
+    const record = db.table.entries.find(key);
+    const isHidden =
+      record === NONE || db.isExpired(record) || (type !== undefined && db.records.type(record) !== type);
+    return isHidden ? NONE : record;
+  }
+}
