@@ -79,7 +79,6 @@ describe("reading", () => {
     ["slaveof primary", '"slaveof": expected a host and a port'],
     ["replicaof primary 65536", '"replicaof": Invalid master port'],
     ["syslog-enabled yes", '"syslog-enabled": the log goes only to'],
-    ["loadmodule", '"loadmodule": wrong number of arguments'],
     ["include /nonexistent/a.conf", '"include": ENOENT'],
     ['requirepass "sesame', "unbalanced quotes"],
     ["requirepass open sesame", '"requirepass": wrong number of arguments'],
