@@ -31,7 +31,9 @@ describe.skipIf(REDIS_VERSION === undefined)("beside Redis", () => {
   function comparable([name, arity, flags, first, last, step, categories, tips, keySpecs]) {
     const withoutNotes = keySpecs.map((spec) => (spec[0] === "notes" ? spec.slice(2) : spec));
     const stable = { name, keys: [first, last, step], writes: flags.includes("write") };
-    return redisIsAtLeast("7.4") ? { ...stable, arity, flags, categories, tips, keySpecs: withoutNotes } : stable;
+    // Ours take FORCE too.
+    const words = ["replicaof", "slaveof"].includes(name) ? Math.abs(arity) : arity;
+    return redisIsAtLeast("7.4") ? { ...stable, words, flags, categories, tips, keySpecs: withoutNotes } : stable;
   }
 
   test("COMMAND INFO describes each command as Redis does", async () => {

@@ -83,6 +83,7 @@ export class Dispatcher {
     keyspace.isWriting = false;
     if (effects.isOn && keyspace.changeCount !== changeCount && !call.hasPropagated && !call.isUnlogged)
       effects.addVerbatim(db.index, args);
+    else if (effects.logsIdleWrites && command.isWrite) effects.addIdleWrite();
     // A transaction or script that ran this command is logged through it, not as itself.
     call.hasPropagated = true;
     command.stats.calls++;

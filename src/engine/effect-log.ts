@@ -16,6 +16,8 @@ const NO_DATABASE = -1;
  */
 export class EffectLog implements EffectSink {
   isOn = false;
+  /** Whether a write that changes nothing must leave something in the log, so that its reply waits for a commit. */
+  logsIdleWrites = false;
   /** The database of the last command, or -1 if the next will select its own anyway. */
   selectedIndex = NO_DATABASE;
   private readonly output: RespWriter;
@@ -86,6 +88,16 @@ export class EffectLog implements EffectSink {
     if (!this.isOn) return;
     this.beginCommand(databaseIndex, words.length);
     for (const word of words) this.output.word(word);
+  }
+
+  /** Logs a command that does nothing. */
+  addPing(): void {
+    this.add(Math.max(this.selectedIndex, 0), "PING");
+  }
+
+  /** Anything that has not been flushed yet will do, since it is committed no sooner. */
+  addIdleWrite(): void {
+    if (this.output.length === 0) this.addPing();
   }
 
   addVerbatim(databaseIndex: number, args: Arguments): void {

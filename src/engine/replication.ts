@@ -1,10 +1,17 @@
 import type { Slice } from "../memory/slice.ts";
 import { CommandError } from "../protocol/errors.ts";
 import type { Arguments } from "./arguments.ts";
+import type { Command } from "./command.ts";
 
 export const MASTER_DOWN = new CommandError(
   "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.",
 );
+
+export const HELLO_CHANNEL = "__sentinel__:hello";
+
+export function isSentinelHello({ name }: Command, args: Arguments): boolean {
+  return name === "publish" && args.at(1).toString() === HELLO_CHANNEL;
+}
 
 /** The state of the data after so many bytes of the replication stream that has this ID. */
 export interface HistoryPoint {

@@ -32,6 +32,8 @@ export class Loading {
   expiredKeys = 0;
   /** Where in the replication stream the loaded data is, if the files say so. */
   point: HistoryPoint | undefined = undefined;
+  /** Whether the data is from a log of ours, and nothing of that has been dropped but what was never synced. */
+  isWholeLog = false;
   private holdsClients = false;
   private reportedMs: number;
   private readonly engine: Engine;
@@ -93,6 +95,7 @@ export class Loading {
       }
       this.point = loader.point;
     }
+    this.isWholeLog = manifest?.partner !== undefined && (tail === undefined || tail.kind === "tear");
     this.conclude("the append-only log");
     return tail;
   }

@@ -14,6 +14,7 @@ export interface FailoverRequest {
 }
 
 interface Roles {
+  readonly inSync: { readonly hold: { readonly isClear: boolean } };
   follow(address: Address, handover: Handover): void;
   promote(): void;
 }
@@ -66,7 +67,8 @@ export class Failover {
     const isFit = (replica: Replica): boolean =>
       replica.isCaughtUp && (request.target ? isAt(replica, request.target) : replica.offer.port > 0);
     replicas.whenSettled(
-      () => this.request !== request || replicas.all.some(isFit),
+      // Replies that still wait for another member would be given up.
+      () => this.request !== request || (replicas.all.some(isFit) && this.roles.inSync.hold.isClear),
       () => {
         const successor = replicas.all.find(isFit);
         if (this.request !== request || successor === undefined || engine.isStopped) return;

@@ -7,6 +7,7 @@ import type { Address } from "../platform/network.ts";
 import { CommandError } from "../protocol/errors.ts";
 import { Failover } from "./failover.ts";
 import { History } from "./history.ts";
+import { InSync } from "./in-sync/in-sync.ts";
 import { Replicas } from "./primary/replicas.ts";
 import { ShutdownWait } from "./primary/shutdown-wait.ts";
 import { LocalWrites } from "./replica/local-writes.ts";
@@ -37,6 +38,7 @@ export class Replication implements ReplicationHooks {
   readonly history: History;
   readonly replicas: Replicas;
   readonly localWrites: LocalWrites;
+  readonly inSync: InSync;
   readonly failover: Failover;
   readonly shutdownWait: ShutdownWait;
   /** A replica has one, except while its data is loaded from its files. */
@@ -53,6 +55,7 @@ export class Replication implements ReplicationHooks {
     this.history = new History(engine.platform);
     this.replicas = new Replicas(engine, this.history, files.hasFolder);
     this.localWrites = new LocalWrites(engine, this.history);
+    this.inSync = new InSync(this);
     this.failover = new Failover(engine, this.replicas, this);
     this.shutdownWait = new ShutdownWait(engine, this.replicas);
     scheduler.afterEffects(() => this.endTurn());
@@ -127,11 +130,13 @@ export class Replication implements ReplicationHooks {
     if (primary !== undefined) this.link = new PrimaryLink(this, primary);
     // Replicas may have been sent more than was kept, so the same offsets must never stand for other writes.
     else if (point !== undefined) this.branch();
+    this.inSync.start(point);
   }
 
   stop(): void {
     this.isStarted = false;
     this.failover.abort("the data is being loaded again");
+    this.inSync.stop();
     this.link?.close();
     this.link = undefined;
     this.replicas.dropAll();
@@ -169,6 +174,7 @@ export class Replication implements ReplicationHooks {
 
   private setRole(primary: Address | undefined): void {
     this.engine.config.update({ replicaof: primary });
+    this.inSync.onRoleChange();
     this.engine.scheduler.requestTurn();
     this.onLinkChange();
   }

@@ -2,6 +2,8 @@
 import type { Engine } from "../engine/engine.ts";
 import type { Address } from "../platform/network.ts";
 import type { History } from "./history.ts";
+import type { InSync } from "./in-sync/in-sync.ts";
+import { inSyncFields } from "./in-sync/status.ts";
 import type { Replicas } from "./primary/replicas.ts";
 import type { Download } from "./replica/download.ts";
 import type { PrimaryLink } from "./replica/primary-link.ts";
@@ -16,6 +18,7 @@ interface Subject {
   readonly replicas: Replicas;
   readonly primary: Address | undefined;
   readonly link: PrimaryLink | undefined;
+  readonly inSync: InSync;
   readonly failover: { readonly state: string };
   readonly localWrites: { readonly timedKeyCount: number };
 }
@@ -83,6 +86,7 @@ function replication(subject: Subject): Fields {
     repl_backlog_first_byte_offset: backlog === undefined ? 0 : backlog.start + 1,
     repl_backlog_histlen: backlog?.length ?? 0,
     repl_spool_bytes: replicas.syncs.reduce((sum, { bytes }) => sum + bytes.diskBytes, backlog?.diskBytes ?? 0),
+    ...inSyncFields(engine, subject.inSync),
   };
 }
 

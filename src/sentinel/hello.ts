@@ -5,7 +5,7 @@
  */
 import { type Address, parseAddress } from "./address.ts";
 
-export const HELLO_CHANNEL = "__sentinel__:hello";
+export { HELLO_CHANNEL } from "../engine/replication.ts";
 
 export interface Hello<Place = Address> {
   readonly sender: Place;

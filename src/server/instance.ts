@@ -81,6 +81,7 @@ export class Instance {
       instance.engine.access.users.loadAtStart();
       if (config.mode === "sentinel") instance.engine.feature(Sentinel);
       await instance.listeners.open(parts.usesFreePort ?? false);
+      instance.replication?.inSync.open();
       if (config.shownMode === "cluster") await instance.joinCluster(parts);
     } catch (error) {
       await instance.stop();

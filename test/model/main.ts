@@ -1,4 +1,4 @@
-/** Searches the models of docs/failover-design.md. Usage: npm run model -- [--without RULE] [SCENARIO ...] */
+/** Searches the models of docs/failover.md. Usage: npm run model -- [--without RULE] [SCENARIO ...] */
 import { parseArgs } from "node:util";
 import { RULES, type Rule } from "./rules.ts";
 import { check, LONG, QUICK, type Scenario } from "./scenarios.ts";

@@ -1,4 +1,4 @@
-/** The rules of docs/failover-design.md, by the names that it gives them. */
+/** The rules of docs/failover.md, by the names that it gives them. */
 export const RULES = [
   "hold",
   "waitForLeaver",

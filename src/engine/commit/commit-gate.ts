@@ -3,6 +3,7 @@ import type { Arguments } from "../arguments.ts";
 import type { ClientIo } from "../client-io.ts";
 import type { Command } from "../command.ts";
 import type { Engine } from "../engine.ts";
+import { isSentinelHello } from "../replication.ts";
 import { THIS_TURN } from "./held-output.ts";
 import { RecentWrites } from "./recent-writes.ts";
 
@@ -75,6 +76,18 @@ export class CommitGate {
     };
   }
 
+  /** Makes every read wait for what is logged in this turn. It must be on. */
+  markAllWritten(): void {
+    this.recentWrites?.tableReplaced();
+    this.engine.scheduler.requestTurn();
+  }
+
+  /** This client's output never waits, from now on. */
+  exempt(io: ClientIo): void {
+    io.skipsGate = true;
+    if (io.state === "open" && io.held.release(Infinity)) this.release(io, true);
+  }
+
   /** To be called after a command that a client sent, whose reply starts at `mark`. */
   holdReply(io: ClientIo, mark: number, command: Command, args: Arguments): void {
     const offset = command.isWrite ? THIS_TURN : this.revealedOffset(command, args);
@@ -127,7 +140,7 @@ export class CommitGate {
   }
 
   private hold(io: ClientIo, position: number, offset: number): void {
-    if (!io.held.add(position, offset)) return;
+    if (io.skipsGate || !io.held.add(position, offset)) return;
     this.waiting.add(io);
     if (offset !== THIS_TURN) return;
     this.unsettled.push(io);
@@ -165,13 +178,13 @@ export class CommitGate {
 
   private restrict(error: CommandError | undefined): void {
     const alsoRefuses = (command: Command, args: Arguments): boolean =>
-      this.revealedOffset(command, args) > this.committedOffset;
+      !isSentinelHello(command, args) && this.revealedOffset(command, args) > this.committedOffset;
     this.hasFailed = error !== undefined;
     this.engine.restrictions.set(this, error && { error, refusesWrites: true, alsoRefuses });
   }
 
-  private release(io: ClientIo): void {
-    if (io.held.release(this.committedOffset)) {
+  private release(io: ClientIo, isFreed = false): void {
+    if (io.held.release(this.committedOffset) || isFreed) {
       io.setThrottled(false);
       io.scheduleFlush();
     }

@@ -152,6 +152,18 @@ const AS_PRIMARY = {
 export const REPLICATION_OPTIONS = {
   ...AS_REPLICA,
   ...AS_PRIMARY,
+  "in-sync-failover": choiceOption({
+    summary:
+      "Whether a primary under Sentinel or in a cluster holds replies until its in-sync replicas have the writes. `required` never falls back to Redis's behaviour.",
+    choices: ["yes", "no", "required"],
+    initial: "yes",
+  }),
+  "in-sync-timeout": integerOption({
+    summary: "The milliseconds for which a replica may hold up writes before it is dropped from the in-sync set.",
+    initial: 1000,
+    min: 1,
+    max: INT_MAX,
+  }),
   "repl-timeout": integerOption({
     summary: "The seconds of silence after which either side drops a replication link.",
     initial: 60,

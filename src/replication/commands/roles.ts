@@ -4,26 +4,30 @@ import { defineCommand } from "../../engine/command.ts";
 import { PORT_MAX } from "../../engine/config/option.ts";
 import { isHostName } from "../../engine/config/replication-options.ts";
 import type { Address } from "../../platform/network.ts";
-import { CommandError, SYNTAX_ERROR } from "../../protocol/errors.ts";
+import { CommandError, SYNTAX_ERROR, wrongArity } from "../../protocol/errors.ts";
 import { type FailoverRequest, isAt } from "../failover.ts";
-import { replicationOf } from "./access.ts";
+import { replicationOf, replyWhenClaimed } from "./access.ts";
 
 const replicaof = defineCommand({
   name: "REPLICAOF",
   summary: "Makes the server a replica of another or, with NO ONE, a primary.",
-  syntax: "((host port:int) | (NO ONE))",
+  syntax: "((host port:int) | (NO ONE)) [FORCE]",
   since: "5.0.0",
-  arity: 3,
+  arity: -3,
   flags: ["admin", "noscript", "stale", "no_async_loading"],
   run(call, args) {
     const { engine, client, reply } = call;
     if (engine.cluster !== undefined) throw new CommandError("ERR REPLICAOF not allowed in cluster mode.");
     const replication = replicationOf(call);
-    const { primary } = replication;
+    const { primary, inSync } = replication;
+    const isForced = args.count === 4 && args.at(3).is("FORCE");
+    if (args.count > 3 && !isForced)
+      throw wrongArity(call.client.lastCommand?.name === "slaveof" ? "slaveof" : "replicaof");
     const requester = `at the request of ${client.connection.remoteAddress}`;
     if (replication.failover.state !== "no-failover")
       throw new CommandError("ERR REPLICAOF not allowed while failing over.");
     if (args.at(1).is("NO") && args.at(2).is("ONE")) {
+      if (inSync.isManaged && (isForced || inSync.term === undefined)) return replyWhenClaimed(call, isForced);
       replication.promote();
       if (primary !== undefined) engine.log.notice(`MASTER MODE enabled, ${requester}`);
       return reply.ok();
@@ -32,7 +36,8 @@ const replicaof = defineCommand({
     const host = args.text();
     const port = args.integerIn(0, PORT_MAX, new CommandError("ERR Invalid master port"));
     if (!isHostName(host)) throw new CommandError("ERR Invalid master host");
-    if (primary?.host.toLowerCase() === host.toLowerCase() && primary.port === port)
+    if (isForced) inSync.leave();
+    else if (primary?.host.toLowerCase() === host.toLowerCase() && primary.port === port)
       return reply.status("OK Already connected to specified master");
     engine.log.notice(`REPLICAOF ${host}:${port} enabled, ${requester}`);
     replication.follow({ host, port });

@@ -9,30 +9,46 @@ import { parseInt64 } from "../../memory/int64.ts";
 import type { Slice } from "../../memory/slice.ts";
 import { CommandError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { splitWords } from "../../protocol/words.ts";
-import type { Offer } from "../primary/replica.ts";
+import { isId } from "../in-sync/records.ts";
+import { nameOfReplica, type Offer } from "../primary/replica.ts";
 import type { Claim } from "../primary/replicas.ts";
-import { replicationOf } from "./access.ts";
+import type { Replication } from "../replication.ts";
+import { replicationOf, replyWhenClaimed } from "./access.ts";
 
 const flags: CommandSpec["flags"] = ["admin", "noscript", "no_async_loading", "no_multi"];
 
-function takeOver(call: Call, id: string): void {
-  const replication = replicationOf(call);
+function checkHandover(replication: Replication, id: string): void {
   if (replication.primary === undefined) throw new CommandError("ERR PSYNC FAILOVER can't be sent to a master.");
   if (id !== replication.history.id) throw new CommandError("ERR PSYNC FAILOVER replid must match my replid.");
   if (replication.history.deviation === "broken")
     throw new CommandError("ERR PSYNC FAILOVER can't be sent to a replica that has failed to apply a command.");
+}
+
+function takeOver(call: Call, id: string): void {
+  const replication = replicationOf(call);
+  checkHandover(replication, id);
+  if (replication.inSync.isManaged) throw new CommandError("ERR PSYNC FAILOVER can't be sent to a managed replica.");
   replication.promote();
   call.engine.log.notice(`MASTER MODE enabled, by a failover from ${call.client.connection.remoteAddress}`);
 }
 
+/** FAILOVER in a managed group. */
+function claimHandover(call: Call, id: string): void {
+  const replication = replicationOf(call);
+  if (!call.mayBlock) throw new CommandError("ERR Command not allowed inside a transaction");
+  checkHandover(replication, id.toLowerCase());
+  replyWhenClaimed(call, false);
+}
+
 function attach(call: Call, claim: Claim | undefined): void {
   const { client } = call;
-  const { failover, primary, isLinkUp, replicas } = replicationOf(call);
+  const { failover, primary, isLinkUp, replicas, inSync } = replicationOf(call);
   if (failover.state !== "no-failover") throw new CommandError("NOMASTERLINK Can't SYNC while failing over");
   if (primary !== undefined && !isLinkUp)
     throw new CommandError("NOMASTERLINK Can't SYNC while not connected with my master");
   if (client.io.output.length > 0) throw new CommandError("ERR SYNC and PSYNC are invalid with pending output");
-  replicas.attach(client, claim);
+  inSync.handshake.check(replicas.offerOf(client));
+  inSync.handshake.welcome(replicas.attach(client, claim));
 }
 
 const sync = defineCommand({
@@ -72,7 +88,10 @@ function readContents(filters: Slice): Offer["contents"] {
   return words.length > 0 ? "functions" : "nothing";
 }
 
-function readOption(offer: Offer, args: Arguments): void {
+/** Returns the reply, if the option has one of its own. */
+function readOption(call: Call, args: Arguments): string | undefined {
+  const { replicas, inSync } = replicationOf(call);
+  const offer = replicas.offerOf(call.client);
   if (args.accept("LISTENING-PORT")) {
     offer.port = args.integerIn(0, PORT_MAX);
   } else if (args.accept("IP-ADDRESS")) {
@@ -83,6 +102,11 @@ function readOption(offer: Offer, args: Arguments): void {
     const capability = args.next();
     offer.takesEndMark ||= capability.is("EOF");
     offer.takesNewId ||= capability.is("PSYNC2");
+    if (capability.is("IN-SYNC")) return inSync.handshake.show(offer);
+  } else if (args.accept("IN-SYNC")) {
+    const id = args.text();
+    if (!isId(id)) throw new CommandError("ERR REPLCONF in-sync is no node ID");
+    inSync.handshake.identify(offer, id, nameOfReplica(call.client, offer));
   } else if (args.accept("RDB-ONLY")) {
     offer.wantsStream = args.integerIn(0, 1) === 0;
   } else if (args.accept("RDB-FILTER-ONLY")) {
@@ -90,6 +114,7 @@ function readOption(offer: Offer, args: Arguments): void {
   } else {
     throw new CommandError(`ERR Unrecognized REPLCONF option: ${args.text()}`);
   }
+  return undefined;
 }
 
 /** ACK and GETACK get no reply, which only a connection that expects none can do without. */
@@ -114,13 +139,15 @@ const replconf = defineCommand({
   flags: ["admin", "noscript", "loading", "stale", "allow_busy"],
   run(call, args) {
     if (args.remaining % 2 !== 0) throw SYNTAX_ERROR;
+    let status = "OK";
     while (args.hasNext) {
       const silent = args.acceptOneOf(["ACK", "GETACK"]);
       if (silent !== undefined) return runSilent(call, args, silent);
       if (call.engine.keyspace.isReplaying) throw SYNTAX_ERROR;
-      readOption(replicationOf(call).replicas.offerOf(call.client), args);
+      if (args.accept("TAKE-OVER")) return claimHandover(call, args.text());
+      status = readOption(call, args) ?? status;
     }
-    call.reply.ok();
+    call.reply.status(status);
   },
 });
 

@@ -4,6 +4,7 @@ import type { Peer } from "../../engine/replication.ts";
 import { writeText } from "../../memory/bytes.ts";
 import { Slice } from "../../memory/slice.ts";
 import type { History } from "../history.ts";
+import type { GroupRecord } from "../in-sync/records.ts";
 import type { SpillBuffer } from "../spill-buffer.ts";
 import type { FullSync, Recipient } from "./full-sync.ts";
 
@@ -21,6 +22,17 @@ export class Offer {
   takesNewId = false;
   wantsStream = true;
   contents: "everything" | "functions" | "nothing" = "everything";
+  /** If it has asked: the in-sync record that it was shown, and the ID that it then gave. */
+  shown: { readonly record: GroupRecord | undefined } | undefined = undefined;
+  nodeId: string | undefined = undefined;
+}
+
+function hostOf({ connection }: Client, offer: Offer): string {
+  return offer.host ?? connection.remoteAddress.replace(/^\[?(.*?)\]?:\d+$/, "$1");
+}
+
+export function nameOfReplica(client: Client, offer: Offer): string {
+  return `${hostOf(client, offer)}:${offer.port || "<unknown-replica-port>"}`;
 }
 
 /** A client that has sent SYNC or PSYNC. It is sent a snapshot if it needs one, and then the stream from the backlog. */
@@ -36,6 +48,8 @@ export class Replica implements Peer, Recipient {
   sentOffset = -1;
   acknowledgedOffset = -1;
   durableOffset = -1;
+  /** Like `acknowledgedOffset`, but never taken from PSYNC, which may name more than the replica has synced. */
+  keptOffset = -1;
   /** When it last acknowledged, and when its snapshot last moved. Both by `platform.clock`. */
   acknowledgedMs: number;
   movedMs: number;
@@ -60,11 +74,11 @@ export class Replica implements Peer, Recipient {
   }
 
   get host(): string {
-    return this.offer.host ?? this.client.connection.remoteAddress.replace(/^\[?(.*?)\]?:\d+$/, "$1");
+    return hostOf(this.client, this.offer);
   }
 
   get name(): string {
-    return `${this.host}:${this.offer.port || "<unknown-replica-port>"}`;
+    return nameOfReplica(this.client, this.offer);
   }
 
   get owedBytes(): number {
@@ -103,7 +117,8 @@ export class Replica implements Peer, Recipient {
     this.awaitsAcknowledgement = false;
     this.acknowledgedMs = this.engine.platform.clock.nowMs();
     if (!this.speaksPsync) return;
-    this.acknowledgedOffset = Math.max(this.acknowledgedOffset, Math.min(offset, this.sentOffset));
+    this.keptOffset = Math.max(this.keptOffset, Math.min(offset, this.sentOffset));
+    this.acknowledgedOffset = Math.max(this.acknowledgedOffset, this.keptOffset);
     this.durableOffset = Math.max(this.durableOffset, Math.min(durableOffset, this.sentOffset));
   }
 

@@ -29,6 +29,7 @@ export class Replicas {
   readonly recorder: Recorder;
   /** Reviewed whenever a replica acknowledges, comes or goes, and in each tick. */
   readonly conditions = new Conditions();
+  onDetach: (replica: Replica) => void = () => {};
   private readonly offers = new WeakMap<Client, Offer>();
   private isRefusingWrites = false;
   /** All by `platform.clock`. */
@@ -94,17 +95,21 @@ export class Replicas {
     this.recorder.start();
   }
 
+  /** A primary keeps none until somebody needs it. */
+  ensureHistory(): void {
+    if (this.history.backlog !== undefined) return;
+    this.history.begin();
+    this.record();
+  }
+
   /** For PSYNC and, without a claim, SYNC. */
-  attach(client: Client, claim: Claim | undefined): void {
+  attach(client: Client, claim: Claim | undefined): Replica {
     const { engine, history } = this;
     const { stats, log, config } = engine;
     const replica = new Replica(engine, history, client, { ...this.offerOf(client) }, claim !== undefined);
     const isResuming = claim !== undefined && claim.id !== "?" && replica.offer.wantsStream;
     const gap = isResuming ? history.gapTo(claim.id, claim.offset) : "it has asked for one";
-    if (replica.offer.wantsStream && history.backlog === undefined) {
-      history.begin();
-      this.record();
-    }
+    if (replica.offer.wantsStream) this.ensureHistory();
     history.isIdShared = true;
     if (this.byClient.size === 0) this.pingedMs = engine.platform.clock.nowMs();
     if (config.values["repl-disable-tcp-nodelay"]) client.connection.allowDelay?.();
@@ -121,10 +126,14 @@ export class Replicas {
       this.sendSnapshot(replica);
     }
     this.review();
+    return replica;
   }
 
   acknowledge(client: Client, offset: number, durableOffset: number): void {
-    this.byClient.get(client)?.acknowledge(offset, durableOffset);
+    const replica = this.byClient.get(client);
+    replica?.acknowledge(offset, durableOffset);
+    // Replies may be waiting for it.
+    if (replica?.offer.nodeId !== undefined) this.engine.scheduler.requestTurn();
     this.review();
   }
 
@@ -209,8 +218,9 @@ export class Replicas {
   }
 
   private expireBacklog(nowMs: number): void {
-    const { config, log } = this.engine;
-    const seconds = config.values["repl-backlog-ttl"];
+    const { config, log, effects } = this.engine;
+    // While replies wait for replicas, writes must be logged even if none is there.
+    const seconds = effects.logsIdleWrites ? 0 : config.values["repl-backlog-ttl"];
     if (!this.recorder.isOn || seconds === 0 || nowMs <= this.accompaniedMs + seconds * 1000) return;
     this.recorder.stop();
     this.history.forget();
@@ -222,6 +232,7 @@ export class Replicas {
     if (replica === undefined) return;
     this.byClient.delete(client);
     replica.sync?.remove(replica);
+    this.onDetach(replica);
     if (replica.offer.wantsStream) this.engine.log.notice(`Connection with replica ${replica.name} lost`);
     this.review();
   }

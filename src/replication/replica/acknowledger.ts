@@ -1,6 +1,7 @@
 import type { Engine } from "../../engine/engine.ts";
 import type { Timer } from "../../platform/clock.ts";
 import type { History } from "../history.ts";
+import type { Life } from "../in-sync/life.ts";
 import type { Wire } from "./wire.ts";
 
 /** Unasked, progress is reported at most this often, so that a busy link spends next to nothing on it. */
@@ -28,12 +29,19 @@ export class Acknowledger {
   private readonly engine: Engine;
   private readonly history: History;
   private readonly wire: Wire;
+  private readonly life: Life;
 
-  constructor(engine: Engine, history: History, wire: Wire) {
+  constructor(engine: Engine, history: History, wire: Wire, life: Life) {
+    this.life = life;
     this.engine = engine;
     this.history = history;
     this.wire = wire;
     this.startedMs = engine.platform.clock.nowMs();
+  }
+
+  /** A member whose ID outlasts a crash acknowledges only what would. */
+  private get offset(): number {
+    return this.wire.isInSync && this.life.syncsFirst ? this.durableOffset : this.history.offset;
   }
 
   /** Acknowledges at the end of this turn, whatever has changed. */
@@ -50,12 +58,14 @@ export class Acknowledger {
 
   endTurn(): void {
     const { clock } = this.engine.platform;
+    const { isInSync } = this.wire;
+    if (isInSync) this.mark();
     this.noteSynced();
-    const hasNews = this.history.offset !== this.sentOffset || this.durableOffset !== this.sentDurableOffset;
+    const hasNews = this.offset !== this.sentOffset || this.durableOffset !== this.sentDurableOffset;
     if (!(this.isDue || hasNews) || this.wire.client.io.unsentBytes > 0) return;
     const nowMs = clock.nowMs();
     const waitMs = this.sentMs + MIN_INTERVAL_MS - nowMs;
-    if (this.isDue || waitMs <= 0) return this.send(nowMs);
+    if (this.isDue || isInSync || waitMs <= 0) return this.send(nowMs);
     this.timer ??= clock.after(waitMs, () => this.request());
   }
 
@@ -63,14 +73,18 @@ export class Acknowledger {
     this.timer?.cancel();
   }
 
-  private send(nowMs: number): void {
+  private mark(): void {
     const { unsynced, history, engine } = this;
     const { offset } = history;
     if (!engine.config.values.appendonly) unsynced.length = 0;
     else if (offset > (unsynced.at(-1)?.stream ?? this.durableOffset))
       unsynced.push({ stream: offset, effects: engine.effects.offset });
+  }
+
+  private send(nowMs: number): void {
+    this.mark();
     this.noteSynced();
-    const { durableOffset } = this;
+    const { offset, durableOffset } = this;
     this.wire.send(["REPLCONF", "ACK", offset, ...(durableOffset < 0 ? [] : ["FACK", durableOffset])]);
     this.timer?.cancel();
     this.timer = undefined;

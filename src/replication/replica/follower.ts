@@ -2,6 +2,7 @@ import type { Engine } from "../../engine/engine.ts";
 import type { AppendOnlyLog } from "../../persistence/aof/append-only-log.ts";
 import { Applier, ReplayError } from "../../persistence/applier.ts";
 import type { History } from "../history.ts";
+import type { Life } from "../in-sync/life.ts";
 import { Acknowledger } from "./acknowledger.ts";
 import type { Wire } from "./wire.ts";
 
@@ -33,14 +34,14 @@ export class Follower {
   private readonly wire: Wire;
 
   /** It begins after the end of this turn. */
-  constructor(engine: Engine, log: AppendOnlyLog, history: History, wire: Wire) {
+  constructor(engine: Engine, log: AppendOnlyLog, history: History, wire: Wire, life: Life) {
     this.engine = engine;
     this.log = log;
     this.history = history;
     this.wire = wire;
     this.applier = new Applier(engine, wire.client);
     this.applier.call.db = engine.keyspace.databases[history.databaseIndex];
-    this.acknowledger = new Acknowledger(engine, history, wire);
+    this.acknowledger = new Acknowledger(engine, history, wire, life);
     wire.consumer = () => this.apply();
     engine.scheduler.requestTurn();
   }

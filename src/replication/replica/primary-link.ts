@@ -9,6 +9,7 @@ import type { Address } from "../../platform/network.ts";
 import { FunctionRegistry } from "../../scripting/function-registry.ts";
 import { ScriptCache } from "../../scripting/script-cache.ts";
 import type { History } from "../history.ts";
+import type { InSync } from "../in-sync/in-sync.ts";
 import type { Replicas } from "../primary/replicas.ts";
 import { Download, NeedsDisk } from "./download.ts";
 import { Follower, isCalm } from "./follower.ts";
@@ -27,6 +28,7 @@ export interface LinkContext {
   readonly files: DataFiles;
   readonly history: History;
   readonly replicas: Replicas;
+  readonly inSync: Pick<InSync, "handshake" | "life" | "isManaged">;
   /** The link has gone up or down. */
   onLinkChange(): void;
 }
@@ -50,6 +52,7 @@ export class PrimaryLink {
   follower: Follower | undefined = undefined;
   private handover: Handover | undefined;
   private needsDisk = false;
+  private isSuspended = false;
   private readonly failuresInRow = { cheap: 0, costly: 0 };
   private upMs = 0;
   private keptAliveMs = 0;
@@ -72,6 +75,22 @@ export class PrimaryLink {
   close(): void {
     this.timer?.cancel();
     this.task?.cancel();
+  }
+
+  /** Takes nothing from the primary until `resume`. */
+  suspend(): void {
+    const wasUp = this.state === "connected";
+    this.close();
+    this.isSuspended = true;
+    this.state = "connect";
+    if (!wasUp) return;
+    this.downMs = this.context.engine.platform.clock.nowMs();
+    this.context.onLinkChange();
+  }
+
+  resume(): void {
+    if (this.isSuspended) this.connect();
+    this.isSuspended = false;
   }
 
   endTurn(): void {
@@ -100,17 +119,20 @@ export class PrimaryLink {
 
   /** Ends only by throwing. */
   private *session(): Steps {
-    const { engine, files, history, onLinkChange } = this.context;
+    const { engine, files, history, inSync, onLinkChange } = this.context;
     this.state = "connecting";
-    const wire = yield* shakeHands(engine, this.address, () => {
+    // In a managed group, the successor must have won before anything is taken from it.
+    const handedOverId = this.handover !== undefined && inSync.isManaged ? history.id : undefined;
+    const wire = yield* shakeHands(engine, this.address, { handedOverId, handshake: inSync.handshake }, () => {
       this.state = "handshake";
     });
+    if (handedOverId !== undefined) this.acceptHandover();
     this.wire = wire;
     try {
       yield* this.synchronize(wire);
       if (history.databaseIndex >= engine.keyspace.databases.length)
         throw new Error(`the primary writes to database ${history.databaseIndex}, and "databases" is too small`);
-      this.follower = new Follower(engine, files.log, history, wire);
+      this.follower = new Follower(engine, files.log, history, wire, inSync.life);
       this.state = "connected";
       this.upMs = engine.platform.clock.nowMs();
       this.downMs = this.failure = undefined;
@@ -121,6 +143,11 @@ export class PrimaryLink {
       this.wire = this.follower = undefined;
       wire.close();
     }
+  }
+
+  private acceptHandover(): void {
+    this.handover?.onAccepted();
+    this.handover = undefined;
   }
 
   private *synchronize(wire: Wire): Steps {
@@ -135,8 +162,7 @@ export class PrimaryLink {
     const [verdict, id, offset] = reply.split(" ");
     const point = verdict === "+FULLRESYNC" ? parsePoint(id, offset, "0") : undefined;
     if (point === undefined && !(verdict === "+CONTINUE" && canResume)) throw new Refusal("PSYNC", reply.slice(1));
-    this.handover?.onAccepted();
-    this.handover = undefined;
+    this.acceptHandover();
     if (point !== undefined) return yield* this.syncFully(wire, point);
     engine.log.notice(`Partial resync with the primary ${this.name}, from offset ${history.offset}`);
     const newId = parsePoint(id, "0", "0")?.id ?? history.id;

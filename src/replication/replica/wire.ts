@@ -22,6 +22,8 @@ export class LinkError extends Error {}
 export class Wire implements ConnectionEvents {
   readonly client: Client;
   readonly input: InputBuffer;
+  /** Whether the primary's replies may wait for what is acknowledged here. */
+  readonly isInSync: boolean;
   failure: Error | undefined = undefined;
   /** Takes input as it arrives. */
   consumer: (() => void) | undefined = undefined;
@@ -32,7 +34,8 @@ export class Wire implements ConnectionEvents {
   private isPaused = false;
   private readonly engine: Engine;
 
-  constructor(engine: Engine, link: Link) {
+  constructor(engine: Engine, link: Link, isInSync: boolean) {
+    this.isInSync = isInSync;
     this.engine = engine;
     this.input = new InputBuffer(engine.pool);
     this.client = engine.clients.enlist(link.handOver(this));
