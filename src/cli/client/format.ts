@@ -84,7 +84,8 @@ export function formatReply(reply: Reply, format: Format): string {
   try {
     return { standard, raw, csv, json }[format](reply);
   } catch (error) {
-    throw error instanceof RangeError ? new ClientError("The reply is too long or too deeply nested to show") : error;
+    const isTooMuch = error instanceof RangeError || (error as NodeJS.ErrnoException).code === "ERR_STRING_TOO_LONG";
+    throw isTooMuch ? new ClientError("The reply is too long or too deeply nested to show") : error;
   }
 }
 

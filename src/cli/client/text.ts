@@ -6,18 +6,33 @@ import { quoteWord } from "../../protocol/words.ts";
 /** What a terminal would obey, or would not show. The two joiners are part of emoji and of several scripts. */
 const UNPRINTABLE = /(?!\u200c|\u200d)[\p{C}\p{Zl}\p{Zp}]/gu;
 const BEYOND_ASCII = /[\x80-\xff]/;
+const BEYOND_PRINTABLE_ASCII = /[^ -~]/;
 
 function isUnicodeText(bytes: string): boolean {
   return BEYOND_ASCII.test(bytes) && isUtf8(Buffer.from(bytes, "latin1"));
 }
 
+/** How each byte is shown. */
+const SHOWN = Array.from({ length: 256 }, (_, byte) => String.fromCharCode(byte)).map((character) =>
+  BEYOND_PRINTABLE_ASCII.test(character) ? quoteWord(character).slice(1, -1) : character,
+);
+const LONGEST_ESCAPE = "\\xff".length;
+
+/** A replacement with a callback would take seconds over a few megabytes of binary data. */
 function escapeBytes(bytes: string): string {
-  return quoteWord(bytes).slice(1, -1);
+  const escaped = Buffer.allocUnsafe(bytes.length * LONGEST_ESCAPE);
+  let end = 0;
+  for (let at = 0; at < bytes.length; at++) {
+    const written = SHOWN[bytes.charCodeAt(at)];
+    for (let index = 0; index < written.length; index++) escaped[end++] = written.charCodeAt(index);
+  }
+  return escaped.toString("latin1", 0, end);
 }
 
 /** Text stays readable. In anything else, all bytes beyond ASCII are escaped, even those that happen to spell a letter. */
 function escapeUnprintable(bytes: string): string {
-  if (!isUnicodeText(bytes)) return bytes.replace(/[^ -~]+/g, escapeBytes);
+  if (!BEYOND_PRINTABLE_ASCII.test(bytes)) return bytes;
+  if (!isUnicodeText(bytes)) return escapeBytes(bytes);
   return encodeUtf8(decodeUtf8(bytes).replace(UNPRINTABLE, (character) => escapeBytes(encodeUtf8(character))));
 }
 
