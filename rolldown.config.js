@@ -1,4 +1,5 @@
 import { defineConfig } from "rolldown";
+import { consolePage } from "./scripts/console-page.js";
 
 // The Lua compiler, and with it `luaparse`, is a file of its own that the first script requires.
 const lazyLuaCompiler = {
@@ -44,4 +45,4 @@ const client = defineConfig({
   output: { file: "dist/redshank-cli.cjs", format: "cjs", strict: true, codeSplitting: false },
 });
 
-export default [server, client];
+export default [server, client, consolePage];

@@ -1,5 +1,6 @@
 import { appendFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { openConsole } from "../console/index.ts";
 import type { Config } from "../engine/config/config.ts";
 import { keywordOf } from "../engine/config/directives.ts";
 import { Log } from "../engine/log.ts";
@@ -61,7 +62,13 @@ async function run(config: Config, onReady?: () => void, endsWithParent = false)
 
   tuneCompiler();
   redirectWarnings((text) => log.warning(text));
-  const instance = await Instance.start({ platform: nodePlatform(collectGarbage), config, log, keepsFiles: true });
+  const instance = await Instance.start({
+    platform: nodePlatform(collectGarbage),
+    config,
+    log,
+    keepsFiles: true,
+    openConsole,
+  });
   let isInsisting = false;
   for (const signal of ["sigterm", "sigint"] as const) {
     process.on(signal.toUpperCase(), () => {

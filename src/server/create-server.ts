@@ -4,7 +4,7 @@ import { Log } from "../engine/log.ts";
 import { encodeUtf8 } from "../memory/bytes.ts";
 import type { Module } from "../module-api/module.ts";
 import { nodePlatform, type Platform } from "../platform/platform.ts";
-import { Instance } from "./instance.ts";
+import { type ConsoleOpener, Instance } from "./instance.ts";
 import { type Argument, LocalConnection, type ReplyValue } from "./local-connection.ts";
 
 export interface ServerOptions {
@@ -48,6 +48,7 @@ export async function startEmbedded(
   options: ServerOptions,
   platform: Platform,
   writeLog: (line: string) => void = () => {},
+  openConsole?: ConsoleOpener,
 ): Promise<Instance> {
   const config = new Config();
   const dir = options.dir ?? options.config?.dir;
@@ -62,6 +63,7 @@ export async function startEmbedded(
     log,
     keepsFiles: dir !== undefined,
     usesFreePort,
+    openConsole,
     modules: options.modules,
   });
   await instance.load();
@@ -92,14 +94,6 @@ export function embed(instance: Instance): RedshankServer {
   };
 }
 
-/**
- * Starts a server inside this process, and resolves once its data is loaded. A process can have any number.
- *
- * @example
- * const server = await createServer();
- * await server.call("SET", "bird", "redshank");
- * const client = new Redis(server.url);
- */
-export async function createServer(options: ServerOptions = {}): Promise<RedshankServer> {
-  return embed(await startEmbedded(options, nodePlatform()));
+export async function createServer(options: ServerOptions = {}, openConsole?: ConsoleOpener): Promise<RedshankServer> {
+  return embed(await startEmbedded(options, nodePlatform(), undefined, openConsole));
 }

@@ -17,6 +17,10 @@ import { Sentinel } from "../sentinel/sentinel.ts";
 import { FAMILIES, SENTINEL_FAMILIES } from "./families.ts";
 import { Listeners } from "./listeners.ts";
 
+export type OpenConsole = { close(): Promise<void> };
+/** The console is a layer above, so whoever starts an instance brings it. */
+export type ConsoleOpener = (engine: Engine) => Promise<OpenConsole>;
+
 export interface InstanceParts {
   readonly platform: Platform;
   readonly config: Config;
@@ -25,6 +29,7 @@ export interface InstanceParts {
   readonly keepsFiles: boolean;
   /** Listen on a port that the system chooses, instead of the configured one. */
   readonly usesFreePort?: boolean;
+  readonly openConsole?: ConsoleOpener;
   /** Besides the built-in ones and those that the settings name. */
   readonly modules?: readonly Module[];
 }
@@ -39,6 +44,7 @@ export class Instance {
   cluster: Cluster | undefined = undefined;
   private readonly files: DataFiles;
   private readonly listeners: Listeners;
+  private console: Promise<OpenConsole> | undefined = undefined;
   private beginStop: () => void = () => {};
 
   private constructor({ platform, config, log, keepsFiles }: InstanceParts) {
@@ -63,7 +69,7 @@ export class Instance {
     }).then(async () => {
       await new Promise<void>((closed) => this.files.close(closed));
       this.engine.stop();
-      await this.listeners.close();
+      await Promise.all([this.listeners.close(), this.console?.then((opened) => opened.close()).catch(() => {})]);
     });
   }
 
@@ -83,6 +89,7 @@ export class Instance {
       await instance.listeners.open(parts.usesFreePort ?? false);
       instance.replication?.inSync.open();
       if (config.shownMode === "cluster") await instance.joinCluster(parts);
+      if (config.values["console-port"] !== 0) await instance.openConsole(parts);
     } catch (error) {
       await instance.stop();
       throw error;
@@ -105,6 +112,12 @@ export class Instance {
     const error = this.shutDown({ force: true });
     await this.stopped;
     if (error !== undefined) throw error;
+  }
+
+  private async openConsole({ openConsole }: InstanceParts): Promise<void> {
+    if (openConsole === undefined) throw new ConfigError("this kind of server has no console", "console-port");
+    if (!this.engine.isStopped) this.console = openConsole(this.engine);
+    await this.console;
   }
 
   private async joinCluster({ keepsFiles, usesFreePort = false }: InstanceParts): Promise<void> {

@@ -36,9 +36,9 @@ function encodeRequest(words: readonly Argument[]): Buffer {
 
 /** A connection with no socket, for calls from the program that hosts the server. */
 export class LocalConnection implements Connection, ReplyBuilder<unknown> {
-  readonly remoteAddress = "in-process:0";
+  readonly remoteAddress: string;
   readonly localAddress = "in-process:0";
-  readonly kind = "in-process";
+  readonly kind: Connection["kind"];
   readonly descriptor = -1;
   isClosed = false;
   private events: ConnectionEvents | undefined = undefined;
@@ -46,6 +46,12 @@ export class LocalConnection implements Connection, ReplyBuilder<unknown> {
   /** The index in `pending` of the call that is answered next. */
   private answered = 0;
   private readonly parser = new ReplyParser(this, (reply) => this.answer(reply));
+
+  /** Of any other kind, it stands for a client from outside, and has only the rights that it logs in for. */
+  constructor(kind: Connection["kind"] = "in-process", remoteAddress = "in-process:0") {
+    this.kind = kind;
+    this.remoteAddress = remoteAddress;
+  }
 
   call(words: readonly Argument[], wantsBuffers: boolean): Promise<unknown> {
     return new Promise((resolve, reject) => {

@@ -21,6 +21,7 @@ const PORTS = [
   "cluster-announce-port",
   "cluster-announce-tls-port",
   "cluster-announce-bus-port",
+  "console-port",
 ] as const;
 /** All nodes read these, so they stay relative to the folder that the user named. */
 const SHARED_FILES = [

@@ -25,6 +25,12 @@ export const NETWORK_OPTIONS = {
         throw new ConfigError("argument(s) must be addresses or host names, separated by spaces");
     },
   }),
+  "console-port": integerOption({
+    summary: "The port on 127.0.0.1 for the web console and Prometheus's `/metrics`, or 0 for none.",
+    initial: 0,
+    max: PORT_MAX,
+    scope: "start",
+  }),
   unixsocket: textOption({ summary: "The path of a Unix socket to listen on.", initial: "", scope: "start" }),
   unixsocketperm: octalOption({ summary: "The Unix socket's file mode.", initial: 0, max: 0o777, scope: "start" }),
   "tcp-backlog": integerOption({
