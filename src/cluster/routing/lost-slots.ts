@@ -33,6 +33,7 @@ export class LostSlots implements Job {
   resume(): void {
     const slots = [...this.topology.forfeited];
     this.topology.forfeited.clear();
+    this.cursors.clear();
     if (slots.length > 0) this.begin(slots);
   }
 
@@ -58,7 +59,7 @@ export class LostSlots implements Job {
     if (!topology.forfeited.has(slot)) return;
     if (this.cursors.has(slot)) this.empty(slot, new Budget(Infinity));
     // Once the deletions are safe, and before a new key is acknowledged.
-    engine.gate.holdSend(() => {
+    engine.gate.afterCommit(() => {
       if (this.cursors.has(slot) || !topology.forfeited.delete(slot)) return;
       topology.changed("commitment");
       this.file.secure();

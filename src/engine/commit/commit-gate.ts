@@ -107,6 +107,12 @@ export class CommitGate {
     this.engine.scheduler.requestTurn();
   }
 
+  /** Like `holdSend`, and at once while there is no committer. */
+  afterCommit(act: () => void): void {
+    if (this.isOn) this.holdSend(act);
+    else act();
+  }
+
   /** Called by the scheduler once the turn's effects have gone to their readers, and before output leaves. */
   endTurn(): void {
     const { effects } = this.engine;
