@@ -10,6 +10,7 @@ const USAGE = `Usage: redshank [file.conf] [--option value ...] [-]
        redshank --shards N [--replicas R] [--option value ...]
        redshank cluster create | check | add-node | del-node | rebalance ...
        redshank check FILE [--fix]
+       redshank ml import FILE KEY [-h HOST] [-p PORT] ...
 
 Runs a Redis-compatible server. Options are those of redis.conf, and override the file.
 A lone - reads more of them from standard input. Data is kept in the current
@@ -22,6 +23,7 @@ With --shards, it runs a cluster on this machine, with a process for each node.
 "cluster" forms and changes any cluster; see "redshank cluster --help".
 
 "check" verifies a snapshot or an append-only log and, with --fix, repairs it.
+"ml import" stores a model that was trained in scikit-learn.
 
   redshank
   redshank --port 7000 --dir /var/lib/redshank
@@ -36,6 +38,7 @@ async function main(args: string[]): Promise<void> {
   else if (args[0] === "-v" || args[0] === "--version") console.log(`Redshank ${REDSHANK_VERSION} v=${REDIS_VERSION}`);
   else if (args[0] === "check") await check(args.slice(1));
   else if (args[0] === "cluster") await (await import("./cluster/cluster-tools.ts")).runClusterTool(args.slice(1));
+  else if (args[0] === "ml") await (await import("./ml/ml-import.ts")).runMlTool(args.slice(1));
   else await serve(args);
 }
 
