@@ -46,10 +46,15 @@ async function readInfo(engine: Engine, { req, env }: Context<Env>): Promise<Inf
   const connection = new LocalConnection("tcp", formatAddress(socket.remoteAddress, socket.remotePort));
   const credentials = auth(req.raw);
   const login = credentials ? [["AUTH", credentials.username || "default", credentials.password]] : [];
-  engine.clients.accept(connection);
-  env.outgoing.once("close", () => connection.close());
-  const replies = await Promise.all([...login, ["INFO", "everything"]].map((words) => connection.call(words, false)));
-  return parseInfo(replies.at(-1) as string);
+  const { io } = engine.clients.accept(connection);
+  // The reply may be held back, as by CLIENT PAUSE, for longer than the scraper waits.
+  env.outgoing.once("close", () => io.close());
+  try {
+    const replies = await Promise.all([...login, ["INFO", "everything"]].map((words) => connection.call(words, false)));
+    return parseInfo(replies.at(-1) as string);
+  } finally {
+    io.close();
+  }
 }
 
 function refuseScrape(context: Context<Env>, error: Error): Response {

@@ -88,11 +88,3 @@ export function formatReply(reply: Reply, format: Format): string {
     throw isTooMuch ? new ClientError("The reply is too long or too deeply nested to show") : error;
   }
 }
-
-const REPORTS =
-  /^(info|lolwut|client (list|info)|cluster (nodes|info)|memory (doctor|malloc-stats)|latency (doctor|graph)|debug htstats(-key)?)( |$)/i;
-
-/** Whether the command replies with a page of text, which is shown as it is in every format. */
-export function isReport(words: readonly string[]): boolean {
-  return REPORTS.test(words.slice(0, 2).join(" "));
-}

@@ -4,16 +4,14 @@ import { join } from "node:path";
 import { encodeUtf8 } from "../../memory/bytes.ts";
 import { wordsOf } from "./lines.ts";
 import { warn } from "./output.ts";
+import { precedesSecret } from "./traits.ts";
 
 export const HISTORY_LINES = 1000;
 const OWNER_ONLY = 0o600;
 
-/** The commands, options and settings that a password follows. */
-const BEFORE_SECRET = /^(auth2?|setuser|requirepass|(master|primary)(auth|user)|[\w-]+-pass)$/i;
-
 /** It errs on the safe side: such a word counts wherever it stands, and so does a line that cannot be read. */
 export function mayHoldSecret(line: string): boolean {
-  return wordsOf(encodeUtf8(line))?.some((word) => BEFORE_SECRET.test(word)) ?? true;
+  return wordsOf(encodeUtf8(line))?.some(precedesSecret) ?? true;
 }
 
 /** The lines of earlier sessions. Each is appended as it comes, so that sessions can share the file. */

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { decodeUtf8 } from "../../memory/bytes.ts";
 import { ClientError, ConnectionLost } from "./client-error.ts";
-import { formatReply, isReport } from "./format.ts";
+import { formatReply } from "./format.ts";
 import type { Options } from "./options.ts";
 import { print } from "./output.ts";
 import { isError, type Reply, textOf } from "./reply.ts";
 import type { Session } from "./session.ts";
+import { isReport } from "./traits.ts";
 
 export type RunOptions = Pick<Options, "format" | "repeats" | "intervalMs" | "stopsAtError"> & { signal?: AbortSignal };
 

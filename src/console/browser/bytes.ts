@@ -56,11 +56,12 @@ export function toEscaped(bytes: Bytes): string {
   );
 }
 
-export function fromEscaped(text: string): Bytes {
+/** With `isLenient`, an unknown escape stands for its letter, as in redis-cli. */
+export function fromEscaped(text: string, isLenient = false): Bytes {
   return fromText(text).replace(/\\(?:x([\da-fA-F]{2})|(.?))/gs, (_, hex: string | undefined, other: string) => {
     if (hex !== undefined) return String.fromCharCode(Number.parseInt(hex, 16));
-    if (other === "\\" || other === '"') return other;
     if (other in ESCAPED) return ESCAPED[other];
+    if (other === "\\" || other === '"' || isLenient) return other;
     throw new Error('A backslash must begin \\xHH, \\n, \\r, \\t, \\b, \\a, \\" or \\\\.');
   });
 }

@@ -44,7 +44,6 @@ function sampleOf(info: Info, earlier: Info): Sample {
 export function useStatus(): Status {
   const session = useSession();
   const latest = useRef<Pick<Status, "info" | "samples">>({ info: {}, samples: [] });
-  const isForbidden = useRef(false);
   const { error } = useLoaded(
     async () => {
       const text = await session.inspect<string>("INFO");
@@ -54,9 +53,7 @@ export function useStatus(): Status {
       latest.current = { info, samples: [...kept, sample] };
     },
     [],
-    // Asking again would only fill the ACL log.
-    isForbidden.current ? undefined : 1000,
+    1000,
   );
-  isForbidden.current ||= error?.message.startsWith("NOPERM") ?? false;
   return { ...latest.current, error, isReachable: error === undefined || error instanceof ReplyError };
 }

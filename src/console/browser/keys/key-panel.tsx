@@ -7,6 +7,7 @@ import { useAsk } from "../ui/dialog.tsx";
 import { useLoaded } from "../ui/hooks.ts";
 import { IconButton } from "../ui/icons.tsx";
 import { Empty, Problem, Stored } from "../ui/parts.tsx";
+import type { Place } from "../view.ts";
 import { CollectionEditor } from "./collection-editor.tsx";
 import { COLLECTIONS, LONG_STRING } from "./collections.tsx";
 import { type EditorProps, type KeyFacts, StoredKey } from "./stored-key.ts";
@@ -14,7 +15,8 @@ import { formatLength, KEY_TYPES, TypeBadge } from "./types.tsx";
 import { JsonEditor, MAX_EDITED_BYTES, ModuleSummary, StringEditor } from "./value-editors.tsx";
 
 interface Props {
-  db: number;
+  /** A new one, even for the same key, loads the key again. */
+  place: Place;
   name: Bytes;
   onGone(name: Bytes): void;
   onRenamed(name: Bytes, type: string): void;
@@ -51,11 +53,11 @@ function Editor(props: EditorProps) {
   return collection ? <CollectionEditor {...props} collection={collection} /> : <ModuleSummary {...props} />;
 }
 
-export function KeyPanel({ db, name, onGone, onRenamed }: Props) {
+export function KeyPanel({ place, name, onGone, onRenamed }: Props) {
   const session = useSession();
   const ask = useAsk();
-  const stored = useMemo(() => new StoredKey(session, db, name), []);
-  const { value: facts, error, reload } = useLoaded(() => readFacts(stored), []);
+  const stored = useMemo(() => new StoredKey(session, place.db, name), []);
+  const { value: facts, error, reload } = useLoaded(() => readFacts(stored), [place]);
   const isGone = facts?.type === "none";
   const secondsLeft =
     facts?.expiresMs === undefined ? undefined : Math.max(Math.ceil((facts.expiresMs - Date.now()) / 1000), 0);

@@ -5,7 +5,7 @@ import { Scan } from "./scan.ts";
 import type { KeyTree } from "./tree.ts";
 
 const PAGE_KEYS = 1000;
-/** While few keys match, steps grow to this, which still takes the server only about a millisecond. */
+/** While few keys match, steps grow to this, which is still too little to hold other clients up. */
 const MAX_STEP_KEYS = 4000;
 export const MAX_TREE_KEYS = 100_000;
 

@@ -123,7 +123,7 @@ export function KeysView(props: ViewProps) {
       {key === undefined ? (
         <Empty>Choose a key to see and edit it.</Empty>
       ) : (
-        <KeyPanel key={`${db} ${key}`} db={db} name={key} onGone={forget} onRenamed={showNew} />
+        <KeyPanel key={`${db} ${key}`} place={place} name={key} onGone={forget} onRenamed={showNew} />
       )}
     </>
   );

@@ -12,22 +12,39 @@ export class Folder {
   readonly folders = new Map<Bytes, Folder>();
   readonly leaves = new Map<Bytes, Leaf>();
   keyCount = 0;
-  /** In the order in which they are shown. Undefined after a change, since only open folders need it. */
-  sorted: (Folder | Leaf)[] | undefined = undefined;
+  /** Sorted only when shown. New ones go at the end, so that sorting again is little more than a merge. */
+  private children: (Folder | Leaf)[] = [];
+  private isSorted = true;
 
   constructor(name: Bytes, prefix: Bytes) {
     this.name = name;
     this.prefix = prefix;
   }
+
+  get sorted(): readonly (Folder | Leaf)[] {
+    if (!this.isSorted) this.children.sort(foldersFirst);
+    this.isSorted = true;
+    return this.children;
+  }
+
+  adopt<Child extends Folder | Leaf>(child: Child): Child {
+    if (child instanceof Folder) this.folders.set(child.name, child);
+    else this.leaves.set(child.name, child);
+    this.children.push(child);
+    this.isSorted = false;
+    return child;
+  }
+
+  drop(child: Folder | Leaf): void {
+    (child instanceof Folder ? this.folders : this.leaves).delete(child.name);
+    this.children = this.children.filter((each) => each !== child);
+  }
 }
 
 export type TreeRow = { depth: number; item: Folder | Leaf };
 
-function childrenOf(folder: Folder): (Folder | Leaf)[] {
-  folder.sorted ??= [folder.folders, folder.leaves].flatMap((items) =>
-    [...items.values()].sort((a, b) => compare(a.name, b.name)),
-  );
-  return folder.sorted;
+function foldersFirst(a: Folder | Leaf, b: Folder | Leaf): number {
+  return Number(b instanceof Folder) - Number(a instanceof Folder) || compare(a.name, b.name);
 }
 
 /** The keys that have been found so far, in folders by the colons in their names. */
@@ -53,14 +70,17 @@ export class KeyTree {
   add(key: Bytes, type: string | undefined): void {
     const { path, last, name } = this.touch(key);
     if (!last.leaves.has(name)) for (const folder of path) folder.keyCount++;
-    last.leaves.set(name, { name, key, type });
+    (last.leaves.get(name) ?? last.adopt({ name, key, type })).type = type;
   }
 
   remove(key: Bytes): void {
     const { path, last, name } = this.touch(key);
-    if (last.leaves.delete(name)) for (const folder of path) folder.keyCount--;
-    for (const [depth, folder] of path.entries())
-      if (folder.keyCount === 0) path[depth - 1]?.folders.delete(folder.name);
+    const leaf = last.leaves.get(name);
+    if (leaf !== undefined) last.drop(leaf);
+    for (const [depth, folder] of path.entries()) {
+      if (leaf !== undefined) folder.keyCount--;
+      if (folder.keyCount === 0) path[depth - 1]?.drop(folder);
+    }
   }
 
   isOpen({ prefix }: Folder): boolean {
@@ -86,23 +106,21 @@ export class KeyTree {
     this.cachedRows = undefined;
   }
 
-  /** Finds or makes the folders from the root to a key, and marks them as changed. */
+  /** Finds or makes the folders from the root to a key, which is about to change. */
   private touch(key: Bytes): { path: Folder[]; last: Folder; name: Bytes } {
     const path = [this.root];
     let last = this.root;
     for (const name of key.split(":", MAX_DEPTH + 1).slice(0, -1)) {
-      const folder = last.folders.get(name) ?? new Folder(name, `${last.prefix}${name}:`);
-      last.folders.set(name, folder);
+      const folder = last.folders.get(name) ?? last.adopt(new Folder(name, `${last.prefix}${name}:`));
       path.push(folder);
       last = folder;
     }
-    for (const folder of path) folder.sorted = undefined;
     this.cachedRows = undefined;
     return { path, last, name: key.slice(last.prefix.length) };
   }
 
   private rowsOf(folder: Folder, depth: number, rows: TreeRow[]): TreeRow[] {
-    for (const item of childrenOf(folder)) {
+    for (const item of folder.sorted) {
       rows.push({ depth, item });
       if (item instanceof Folder && this.isOpen(item)) this.rowsOf(item, depth + 1, rows);
     }

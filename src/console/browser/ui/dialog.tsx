@@ -34,7 +34,10 @@ function Dialog({ question, onClose }: { question: Question; onClose(): void }) 
   const [isBusy, setBusy] = useState(false);
   const close = () => dialog.current?.close();
   // The focus goes to the first field or else to Cancel, so a second Enter destroys nothing.
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    dialog.current?.showModal();
+    dialog.current?.querySelector<HTMLElement>(":read-write")?.focus();
+  }, []);
 
   async function submit(): Promise<void> {
     setBusy(true);

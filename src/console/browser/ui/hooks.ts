@@ -31,7 +31,8 @@ export function useLoaded<T>(
   }, [...inputs, round]);
 
   useEffect(() => {
-    if (repeatMs === undefined || state.isLoading) return;
+    // Asking again for what is forbidden would only fill the ACL log.
+    if (repeatMs === undefined || state.isLoading || state.error?.message.startsWith("NOPERM")) return;
     const timer = setTimeout(reload, repeatMs);
     return () => clearTimeout(timer);
   }, [state, repeatMs]);

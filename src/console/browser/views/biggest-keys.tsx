@@ -5,7 +5,7 @@ import { TypeBadge } from "../keys/types.tsx";
 import { useSession } from "../session.ts";
 import { DatabasePicker } from "../ui/database-picker.tsx";
 import { useRedraw } from "../ui/hooks.ts";
-import { Button, Empty, Header, Meter, Problem, Stored, Table } from "../ui/parts.tsx";
+import { Button, Empty, Header, Problem, Stored, Table } from "../ui/parts.tsx";
 import type { ViewProps } from "../view.ts";
 import { SizeSurvey } from "./size-survey.ts";
 
@@ -22,7 +22,6 @@ function Results({ survey, onOpen }: { survey: SizeSurvey; onOpen(key: Bytes): v
             { title: "Key" },
             { title: "Type", kind: "short" },
             { title: "Length", kind: "medium" },
-            { title: "", kind: "short" },
             { title: "Memory", kind: "number" },
           ]}
           rows={largest.map(({ key, bytes, type, length }) => [
@@ -31,7 +30,6 @@ function Results({ survey, onOpen }: { survey: SizeSurvey; onOpen(key: Bytes): v
             </button>,
             <TypeBadge key="type" type={type} />,
             length,
-            <Meter key="share" share={bytes / largest[0].bytes} />,
             formatBytes(bytes),
           ])}
         />

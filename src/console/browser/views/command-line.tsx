@@ -1,33 +1,16 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { precedesSecret } from "../../../cli/client/traits.ts";
 import type { Bytes } from "../bytes.ts";
-import { fieldsOf, pairsOf, type Reply } from "../resp.ts";
-import { type Session, useSession } from "../session.ts";
+import { useSession } from "../session.ts";
 import { useAsk } from "../ui/dialog.tsx";
-import { submitting, useLoaded, useRedraw } from "../ui/hooks.ts";
+import { submitting, useRedraw } from "../ui/hooks.ts";
 import { Button, Feed, Header } from "../ui/parts.tsx";
 import type { ViewProps } from "../view.ts";
-import { dangerOf, formatSyntax, hasSecret, joinWords, splitLine } from "./command-text.ts";
+import { dangerOf, echoOf, splitLine } from "./command-text.ts";
+import { useHints } from "./hints.ts";
 import { Shell } from "./shell.ts";
 
-const MAX_SUGGESTIONS = 12;
-
-type Doc = { name: string; syntax: string; summary: string };
-
-function docsIn(reply: Reply | undefined): Doc[] {
-  return pairsOf((reply ?? []) as Reply[]).flatMap(([name, fields]) => {
-    const { summary, arguments: args, subcommands } = fieldsOf(fields);
-    const doc = {
-      name: String(name).replace("|", " ").toUpperCase(),
-      syntax: formatSyntax(args),
-      summary: String(summary ?? ""),
-    };
-    return [doc, ...docsIn(subcommands)];
-  });
-}
-
-async function loadDocs(session: Session): Promise<Doc[]> {
-  return docsIn(await session.inspect("COMMAND", "DOCS")).sort((a, b) => (a.name < b.name ? -1 : 1));
-}
+const MAX_COMPLETIONS = 12;
 
 export function CommandLine({ isShown, place }: ViewProps) {
   const session = useSession();
@@ -37,17 +20,13 @@ export function CommandLine({ isShown, place }: ViewProps) {
   const input = useRef<HTMLInputElement>(null);
   const history = useRef({ lines: [] as string[], index: 0 }).current;
   const [line, setLine] = useState("");
-  const { value: docs = [] } = useLoaded(() => loadDocs(session), []);
+  const { completions, syntax, summary } = useHints(line);
   useEffect(() => {
     if (isShown) input.current?.focus();
   }, [isShown]);
 
-  const typed = line.trimStart().toUpperCase();
-  const doc = docs.findLast(({ name }) => `${typed} `.startsWith(`${name} `));
-  const suggestions = typed === "" ? [] : docs.filter(({ name }) => name.startsWith(typed));
-
   function run(words: Bytes[]): void {
-    if (!hasSecret(words) && history.lines.at(-1) !== line) history.lines.push(line);
+    if (!words.some(precedesSecret) && history.lines.at(-1) !== line) history.lines.push(line);
     history.index = history.lines.length;
     setLine("");
     void shell.run(words);
@@ -59,10 +38,9 @@ export function CommandLine({ isShown, place }: ViewProps) {
       if (words.length === 0) return;
       const danger = dangerOf(words);
       if (danger === undefined) return run(words);
-      const shown = joinWords(hasSecret(words) ? words.slice(0, 2) : words);
       const message = (
         <>
-          <code>{`${shell.prompt} ${shown}`}</code>
+          <code>{`${shell.prompt} ${echoOf(words)}`}</code>
           <p>{danger}</p>
         </>
       );
@@ -77,7 +55,7 @@ export function CommandLine({ isShown, place }: ViewProps) {
     if (step !== undefined) {
       history.index = Math.min(Math.max(history.index + step, 0), history.lines.length);
       setLine(history.lines[history.index] ?? "");
-    } else if (event.key === "Tab" && !event.shiftKey && suggestions.length > 0) setLine(`${suggestions[0].name} `);
+    } else if (event.key === "Tab" && !event.shiftKey && completions.length > 0) setLine(`${completions[0]} `);
     else return;
     event.preventDefault();
   }
@@ -112,15 +90,8 @@ export function CommandLine({ isShown, place }: ViewProps) {
             onKeyDown={onKeyDown}
           />
         </label>
-        <code class="clip">
-          {doc?.syntax
-            ? `${doc.name} ${doc.syntax}`
-            : suggestions
-                .slice(0, MAX_SUGGESTIONS)
-                .map(({ name }) => name)
-                .join("  ")}
-        </code>
-        <span class="muted clip">{doc?.summary}</span>
+        <code class="clip">{syntax ?? completions.slice(0, MAX_COMPLETIONS).join("  ")}</code>
+        <span class="muted clip">{summary}</span>
       </form>
     </>
   );

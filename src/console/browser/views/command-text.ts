@@ -1,7 +1,8 @@
 /** Reading a typed command, and writing a reply, in redis-cli's manner. */
+import { precedesSecret } from "../../../cli/client/traits.ts";
 import { type Bytes, fromEscaped, fromText, quote, toDisplay } from "../bytes.ts";
 import { formatCount } from "../format.ts";
-import { fieldsOf, Literal, type Reply, ReplyError } from "../resp.ts";
+import { Literal, type Reply, ReplyError } from "../resp.ts";
 
 const WORD = /[ \t\r\n]*([^ \t\r\n"']*)(?:"((?:\\.|[^"\\])*)"|'((?:\\'|\\(?!')|[^'\\])*)')?(?=[ \t\r\n]|$)/gsy;
 const MAX_LINES = 1000;
@@ -13,7 +14,10 @@ export function splitLine(line: string): Bytes[] {
     throw new Error("A quote is not closed, or is closed inside a word.");
   return matches
     .filter(([, bare, double, single]) => bare !== "" || double !== undefined || single !== undefined)
-    .map(([, bare, double = "", single = ""]) => fromText(bare + single.replaceAll("\\'", "'")) + fromEscaped(double));
+    .map(
+      ([, bare, double = "", single = ""]) =>
+        fromText(bare + single.replaceAll("\\'", "'")) + fromEscaped(double, true),
+    );
 }
 
 export function joinWords(words: readonly Bytes[]): string {
@@ -58,9 +62,12 @@ export function dangerOf(words: readonly Bytes[]): string | undefined {
   return DANGERS.find(([pattern]) => pattern.test(`${name} ${second}`))?.[1];
 }
 
-/** A line that may hold a password is neither shown in full nor kept in the history. */
-export function hasSecret(words: readonly Bytes[]): boolean {
-  return /^(AUTH |ACL SETUSER |(HELLO|MIGRATE) .*AUTH|(CONFIG|SENTINEL) .*SET .*(PASS|AUTH))/is.test(words.join(" "));
+/** As a command is echoed: what may be a password is left out. */
+export function echoOf(words: readonly Bytes[]): string {
+  const secretStart = words.findIndex(precedesSecret) + 1;
+  return secretStart > 0 && secretStart < words.length
+    ? `${joinWords(words.slice(0, secretStart))} (hidden)`
+    : joinWords(words);
 }
 
 function* linesOf(reply: Reply): Generator<string> {
@@ -98,17 +105,4 @@ export function formatReply(reply: Reply): string {
     length += line.length;
   }
   return lines.join("\n");
-}
-
-/** From the `arguments` of COMMAND DOCS. */
-export function formatSyntax(args: Reply | undefined, separator = " "): string {
-  const parts = ((args ?? []) as Reply[]).map(fieldsOf).map((arg) => {
-    const flags = ((arg.flags ?? []) as Reply[]).map(String);
-    const inner = formatSyntax(arg.arguments, arg.type === "oneof" ? " | " : " ");
-    const body = arg.type === "pure-token" ? "" : inner || (arg.display_text ?? arg.name);
-    const text = [arg.token, body].filter(Boolean).join(" ") + (flags.includes("multiple") ? "…" : "");
-    if (flags.includes("optional")) return `[${text}]`;
-    return arg.type === "oneof" ? `(${text})` : text;
-  });
-  return parts.join(separator);
 }

@@ -58,7 +58,9 @@ function tilesOf(info: Info): [label: string, figure: string, note: string][] {
       info.aof_enabled === "1" ? "On" : "Off",
       hasFailed
         ? "saving has failed"
-        : `${formatCompact(number("rdb_changes_since_last_save"))} writes since a snapshot`,
+        : info.aof_enabled === "1"
+          ? `${formatBytes(number("aof_current_size"))} on disk`
+          : `${formatCompact(number("rdb_changes_since_last_save"))} unsaved writes`,
     ],
     ["Uptime", formatDuration(number("uptime_in_seconds")), `Node ${info.node_version}`],
   ];

@@ -145,6 +145,7 @@ export function PubSub({ isShown }: ViewProps) {
             columns={[{ title: "Active channels" }, { title: "Subscribers", kind: "number" }]}
             rows={channels.map(([name, count]) => [<Stored key="name" bytes={name as Bytes} />, String(count)])}
           />
+          {channels.length === 0 && <Empty>None has a subscriber by name.</Empty>}
         </aside>
       </div>
       <Publisher />

@@ -1,12 +1,11 @@
+import { isReport } from "../../../cli/client/traits.ts";
 import type { Bytes } from "../bytes.ts";
 import type { Connection } from "../connection.ts";
 import { Literal, type Reply, ReplyError } from "../resp.ts";
 import type { Session } from "../session.ts";
-import { formatReply, hasSecret, joinWords } from "./command-text.ts";
+import { echoOf, formatReply } from "./command-text.ts";
 
 const MAX_ENTRIES = 500;
-/** Their replies are text for people, although RESP2 sends it as an ordinary string. */
-const PROSE = /^(INFO|LOLWUT|CLIENT (LIST|INFO)|CLUSTER (NODES|INFO)|(MEMORY|LATENCY) DOCTOR)( |$)/i;
 
 export type Entry = { id: number; kind: "command" | "reply" | "error" | "note"; text: string };
 
@@ -47,10 +46,7 @@ export class Shell {
   }
 
   async run(words: Bytes[]): Promise<void> {
-    this.print(
-      "command",
-      `${this.prompt} ${hasSecret(words) ? `${joinWords(words.slice(0, 1))} (hidden)` : joinWords(words)}`,
-    );
+    this.print("command", `${this.prompt} ${echoOf(words)}`);
     this.waitingCount++;
     try {
       this.opening ??= this.open();
@@ -59,9 +55,7 @@ export class Shell {
       const [reply] = await connection.pipeline([words]).catch(() => []);
       if (reply === undefined) return;
       this.follow(words, reply);
-      this.printReply(
-        typeof reply === "string" && PROSE.test(words.slice(0, 2).join(" ")) ? new Literal(reply) : reply,
-      );
+      this.printReply(typeof reply === "string" && isReport(words) ? new Literal(reply) : reply);
     } catch (error) {
       this.forgetConnection(error as Error, "error");
     } finally {
