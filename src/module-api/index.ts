@@ -1,5 +1,5 @@
 /** `redshank/module`: all that a module may use. docs/modules.md is its manual. */
-export { type Arguments, toDouble, toInt64, toInteger, toIntegerIn } from "../engine/arguments.ts";
+export { Arguments, toDouble, toInt64, toInteger, toIntegerIn } from "../engine/arguments.ts";
 export {
   booleanOption,
   bytesOption,
@@ -12,13 +12,18 @@ export {
 export type { KeySpec } from "../engine/key-specs.ts";
 export type { Word } from "../keyspace/keyspace.ts";
 export { copyBytes, decodeUtf8, encodeUtf8, moveBytes } from "../memory/bytes.ts";
-export { parseDouble } from "../memory/double.ts";
+export { formatDouble, parseDouble } from "../memory/double.ts";
 export { type Handle, type Heap, NONE, offsetOf } from "../memory/heap.ts";
 export { type Int64, parseInt64 } from "../memory/int64.ts";
+export { prefixedSize, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 export { Region } from "../memory/region.ts";
 export { Slice } from "../memory/slice.ts";
 export { CommandError, SYNTAX_ERROR, WRONG_TYPE, wrongArity } from "../protocol/errors.ts";
 export type { Reply } from "../protocol/reply.ts";
+export { Area, OUTSIDE } from "../structures/geo/area.ts";
+export { coverOf } from "../structures/geo/cover.ts";
+export { decodePosition, encodePosition, isOnMap, Position } from "../structures/geo/geohash.ts";
+export { HashTable } from "../structures/hash-table.ts";
 export { Budget, type Job, type Storage } from "../structures/storage.ts";
 export type { Deferred, ModuleCall, ShardReply } from "./call.ts";
 export { type DataType, defineType, type Loader, type SavedData, type Saver } from "./data-type.ts";

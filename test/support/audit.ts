@@ -2,6 +2,7 @@ import assert from "node:assert";
 import type { Engine } from "../../src/engine/engine.ts";
 import { Hash } from "../../src/keyspace/hash/hash.ts";
 import { BoxedSet } from "../../src/keyspace/set/boxed-set.ts";
+import type { Modules } from "../../src/module-host/modules.ts";
 import { Budget } from "../../src/structures/storage.ts";
 
 /** Moves every allocation to a new arena. Fails if something was left behind, which means a lost handle. */
@@ -30,6 +31,8 @@ export function auditAndEmpty(engine: Engine): void {
     assert.equal(db.table.expiringHashCount, expiring.length);
   }
   keyspace.flush(keyspace.databases);
+  for (const host of (engine.modules as Modules | undefined)?.hosts.values() ?? [])
+    while (host.hasWork) host.step(new Budget(Infinity));
   keyspace.reclaimer.finish();
   assert.deepEqual({ allocated: heap.allocatedBytes, external: heap.externalBytes }, { allocated: 0, external: 0 });
 }

@@ -1,0 +1,61 @@
+import { CommandError, defineCommand } from "../../../module-api/index.ts";
+import { findIndex, readingIndex } from "../access.ts";
+import { TagField } from "../fields/tag.ts";
+import { lowerCase } from "../text/letter-case.ts";
+
+const tagValues = defineCommand({
+  name: "FT.TAGVALS",
+  summary: "Lists the tags that a field's documents have.",
+  syntax: "index field",
+  since: "1.0.0",
+  arity: 3,
+  flags: ["readonly"],
+  run: readingIndex(({ reply }, args, { contents }) => {
+    const field = contents.field(args.text());
+    if (field === undefined) throw new CommandError("No such field");
+    if (field.spec.type.name !== "TAG") throw new CommandError("Not a tag field");
+    const tags: string[] = [];
+    const dictionary = field.index instanceof TagField ? field.index.dictionary : undefined;
+    dictionary?.lexicon.scan("", (tag) => contents.isInUse(dictionary.listOf(tag)) && tags.push(tag.toString()));
+    reply.set(tags.length);
+    for (const tag of tags.sort()) reply.bulkText(tag);
+  }, "Unknown Index name"),
+});
+
+const updateSynonyms = defineCommand({
+  name: "FT.SYNUPDATE",
+  summary: "Adds words to a group of synonyms.",
+  syntax: "index group [SKIPINITIALSCAN] word [word ...]",
+  since: "1.2.0",
+  arity: -4,
+  flags: ["write", "denyoom"],
+  run(call, args) {
+    const { synonyms } = findIndex(call, args.text());
+    const group = args.text();
+    args.accept("SKIPINITIALSCAN");
+    while (args.hasNext) synonyms.add(group, lowerCase(args.text()));
+    call.changedSavedData();
+    call.reply.ok();
+  },
+});
+
+const dumpSynonyms = defineCommand({
+  name: "FT.SYNDUMP",
+  summary: "Lists each synonym with its groups.",
+  syntax: "index",
+  since: "1.2.0",
+  arity: 2,
+  flags: ["readonly"],
+  run(call, args) {
+    const { reply } = call;
+    const { groupsByWord } = findIndex(call, args.text()).synonyms;
+    reply.map(groupsByWord.size);
+    for (const [word, groups] of groupsByWord) {
+      reply.bulkText(word);
+      reply.array(groups.size);
+      for (const group of groups) reply.bulkText(group);
+    }
+  },
+});
+
+export const TERM_COMMANDS = [tagValues, updateSynonyms, dumpSynonyms];

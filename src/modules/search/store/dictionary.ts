@@ -1,0 +1,286 @@
+/**
+ * Dictionary maps terms to their posting lists (postings.ts), all outside the JavaScript heap.
+ *
+ *   entry  | count | lastId | records: handle | skips: handle | byteLength | note | slot | era: u8 | term: prefixed |
+ *
+ * A list of up to 8 bytes lies in the place of its two handles. `note` and `slot` are the owner's, and start as 0.
+ *
+ * Deleted documents stay in the lists until the index is renumbered. That starts a new era. A list of the old one is
+ * rewritten when it is next found, or else by `sweep`, so everyone outside sees only new IDs.
+ */
+import {
+  type Budget,
+  copyBytes,
+  type Handle,
+  HashTable,
+  type Heap,
+  type Memory,
+  NONE,
+  offsetOf,
+  prefixedSize,
+  Slice,
+  type Storage,
+  writePrefixed,
+} from "../../../module-api/index.ts";
+import { END, type Renumbering } from "./ids.ts";
+import { Lexicon } from "./lexicon.ts";
+import {
+  MAX_VARINT_BYTES,
+  NO_BYTES,
+  PlainReader,
+  type PostingList,
+  SKIP_BYTES,
+  SKIP_SHIFT,
+  writeVarint,
+} from "./postings.ts";
+
+const COUNT = 0;
+const LAST_ID = 4;
+const RECORDS = 8;
+const SKIPS = 12;
+const BYTE_LENGTH = 16;
+export const NOTE = 20;
+export const SLOT = 24;
+const ERA = 28;
+const TERM = 29;
+const INLINE_BYTES = 8;
+const SWEEP_BATCH = 32;
+
+const head = new Uint8Array(MAX_VARINT_BYTES);
+
+export interface DictionaryOptions {
+  readonly hasPositions: boolean;
+  /** Whether patterns can find the term. */
+  isListed(term: Slice): boolean;
+}
+
+export class Dictionary {
+  /** Those with a record. */
+  termCount = 0;
+  recordCount = 0;
+  listBytes = 0;
+  readonly lexicon: Lexicon;
+  private readonly storage: Storage;
+  private readonly heap: Heap;
+  private readonly table: HashTable;
+  private readonly options: DictionaryOptions;
+  private entryBytes = 0;
+  private era = 0;
+  /** From the old era's IDs, while any list may have them. */
+  private newIds: Renumbering | undefined = undefined;
+  private sweptTo = 0;
+
+  constructor(storage: Storage, memory: Memory, options: DictionaryOptions) {
+    this.storage = storage;
+    this.heap = storage.heap;
+    this.table = new HashTable(storage, TERM);
+    this.lexicon = new Lexicon(memory);
+    this.options = options;
+  }
+
+  /** Without the lexicon, which is in the index's `Memory`. */
+  get termBytes(): number {
+    return this.table.bytes + this.entryBytes;
+  }
+
+  get isSweeping(): boolean {
+    return this.newIds !== undefined;
+  }
+
+  listOf(term: Slice): PostingList | undefined {
+    const entry = this.find(term);
+    return entry === NONE || this.read(entry, COUNT) === 0 ? undefined : this.listIn(entry);
+  }
+
+  /** Finds or makes the term's entry, which is good until the next sweep or compaction. */
+  obtain(term: Slice): Handle {
+    const entry = this.find(term);
+    return entry === NONE ? this.insert(term) : entry;
+  }
+
+  read(entry: Handle, field: number): number {
+    return this.heap.region(entry).view.getInt32(offsetOf(entry) + field, true);
+  }
+
+  write(entry: Handle, field: number, value: number): void {
+    this.heap.region(entry).view.setInt32(offsetOf(entry) + field, value, true);
+  }
+
+  /** Adds a record, unless the list already ends with one for this ID. */
+  append(entry: Handle, id: number, form: number, body: Slice): void {
+    const { heap } = this;
+    let region = heap.region(entry);
+    const { view } = region;
+    const base = offsetOf(entry);
+    const lastId = view.getInt32(base + LAST_ID, true);
+    if (id === lastId) return;
+    const count = view.getInt32(base + COUNT, true);
+    const used = view.getInt32(base + BYTE_LENGTH, true);
+    const headBytes = writeVarint(((id - lastId) << 2) | form, head, 0);
+    const byteLength = used + headBytes + body.length;
+    let at = base + RECORDS + used;
+    if (byteLength > INLINE_BYTES) {
+      let records = view.getInt32(base + RECORDS, true);
+      if (used <= INLINE_BYTES || byteLength > heap.capacity(records)) records = this.grow(entry, used, byteLength);
+      region = heap.region(records);
+      at = offsetOf(records) + used;
+    }
+    for (let i = 0; i < headBytes; i++) region.bytes[at++] = head[i];
+    body.copyTo(region, at);
+    if (count === 0) this.termCount++;
+    else if ((count & ((1 << SKIP_SHIFT) - 1)) === 0) this.addSkip(entry, (count >> SKIP_SHIFT) - 1, lastId, used);
+    view.setInt32(base + COUNT, count + 1, true);
+    view.setInt32(base + LAST_ID, id, true);
+    view.setInt32(base + BYTE_LENGTH, byteLength, true);
+    this.recordCount++;
+  }
+
+  /** Not while `isSweeping`. */
+  renumber(newIds: Renumbering): void {
+    this.era ^= 1;
+    this.newIds = newIds;
+  }
+
+  /** Rewrites lists of the old era, and forgets the terms that no document has any more. */
+  sweep(budget: Budget): void {
+    while (this.newIds !== undefined && !budget.isSpent) {
+      const entries: Handle[] = [];
+      this.sweptTo = this.table.scan(this.sweptTo, SWEEP_BATCH, entries);
+      for (const entry of entries) {
+        budget.spend(4 + this.read(entry, COUNT));
+        this.bringUpToDate(entry, this.newIds);
+        if (this.read(entry, COUNT) === 0) this.remove(entry);
+      }
+      if (this.sweptTo === 0) this.newIds = undefined;
+    }
+  }
+
+  relocateEntries(cursor: number, budget: Budget): number {
+    return this.table.relocate(cursor, budget);
+  }
+
+  relocateLists(cursor: number, budget: Budget): number {
+    const entries: Handle[] = [];
+    const next = this.table.scan(cursor, 8 * SWEEP_BATCH, entries);
+    for (const entry of entries) {
+      for (const field of this.handleFieldsOf(entry)) {
+        const handle = this.read(entry, field);
+        const moved = this.heap.relocate(handle);
+        this.write(entry, field, moved);
+        if (moved !== handle) budget.spendBytes(this.heap.capacity(moved));
+      }
+    }
+    budget.spend(2 * entries.length + 1);
+    return next;
+  }
+
+  dismantle(budget: Budget): boolean {
+    return this.table.dismantle(budget, (entry) => {
+      for (const field of this.handleFieldsOf(entry)) this.heap.free(this.read(entry, field));
+      this.heap.free(entry);
+    });
+  }
+
+  private find(term: Slice): Handle {
+    const entry = this.table.find(term);
+    if (this.newIds !== undefined && entry !== NONE) this.bringUpToDate(entry, this.newIds);
+    return entry;
+  }
+
+  private insert(term: Slice): Handle {
+    const entry = this.heap.allocate(TERM + prefixedSize(term.length));
+    const region = this.heap.region(entry);
+    for (let field = 0; field < ERA; field += 4) this.write(entry, field, 0);
+    region.bytes[offsetOf(entry) + ERA] = this.era;
+    writePrefixed(term, region, offsetOf(entry) + TERM);
+    this.table.insert(this.storage.hasher.of(term), entry);
+    this.entryBytes += this.heap.capacity(entry);
+    if (this.options.isListed(term)) this.lexicon.add(term);
+    return entry;
+  }
+
+  private remove(entry: Handle): void {
+    const term = this.table.keyOf(entry, new Slice());
+    if (this.options.isListed(term)) this.lexicon.remove(term);
+    this.table.remove(this.table.hashOf(entry), entry);
+    this.entryBytes -= this.heap.capacity(entry);
+    this.heap.free(entry);
+  }
+
+  private handleFieldsOf(entry: Handle): number[] {
+    if (this.read(entry, BYTE_LENGTH) <= INLINE_BYTES) return [];
+    return this.read(entry, COUNT) > 1 << SKIP_SHIFT ? [RECORDS, SKIPS] : [RECORDS];
+  }
+
+  private listIn(entry: Handle): PostingList {
+    const count = this.read(entry, COUNT);
+    const byteLength = this.read(entry, BYTE_LENGTH);
+    const skipCount = (count - 1) >> SKIP_SHIFT;
+    const isInline = byteLength <= INLINE_BYTES;
+    return {
+      count,
+      hasPositions: this.options.hasPositions,
+      records: this.sliceOf(isInline ? entry : this.read(entry, RECORDS), isInline ? RECORDS : 0, byteLength),
+      skips: skipCount > 0 ? this.sliceOf(this.read(entry, SKIPS), 0, skipCount * SKIP_BYTES) : NO_BYTES,
+    };
+  }
+
+  private sliceOf(handle: Handle, offset: number, length: number): Slice {
+    const start = offsetOf(handle) + offset;
+    return new Slice(this.heap.region(handle), start, start + length);
+  }
+
+  private grow(entry: Handle, used: number, byteLength: number): Handle {
+    const wasInline = used <= INLINE_BYTES;
+    const old = wasInline ? entry : this.read(entry, RECORDS);
+    const records = this.allocateFrom(old, wasInline ? RECORDS : 0, used, byteLength);
+    if (!wasInline) this.free(old);
+    this.write(entry, RECORDS, records);
+    return records;
+  }
+
+  private addSkip(entry: Handle, index: number, previousId: number, offset: number): void {
+    const used = index * SKIP_BYTES;
+    let skips = this.read(entry, SKIPS);
+    if (index === 0 || used + SKIP_BYTES > this.heap.capacity(skips)) {
+      const old = index === 0 ? entry : skips;
+      skips = this.allocateFrom(old, 0, used, used + SKIP_BYTES);
+      if (index > 0) this.free(old);
+      this.write(entry, SKIPS, skips);
+    }
+    this.write(skips, used, previousId);
+    this.write(skips, used + 4, offset);
+  }
+
+  private allocateFrom(source: Handle, offset: number, keptBytes: number, bytes: number): Handle {
+    const { heap } = this;
+    const handle = heap.allocate(bytes + (bytes >> (bytes < 256 ? 1 : 2)));
+    const start = offsetOf(source) + offset;
+    copyBytes(heap.region(source), start, start + keptBytes, heap.region(handle), offsetOf(handle));
+    this.listBytes += heap.capacity(handle);
+    return handle;
+  }
+
+  private free(handle: Handle): void {
+    this.listBytes -= this.heap.capacity(handle);
+    this.heap.free(handle);
+  }
+
+  private bringUpToDate(entry: Handle, newIds: Renumbering): void {
+    const { bytes } = this.heap.region(entry);
+    if (bytes[offsetOf(entry) + ERA] === this.era) return;
+    bytes[offsetOf(entry) + ERA] = this.era;
+    const list = this.listIn(entry);
+    if (list.count === 0) return;
+    const oldHandles = this.handleFieldsOf(entry).map((field) => this.read(entry, field));
+    const reader = new PlainReader(oldHandles.length === 0 ? { ...list, records: list.records.copy() } : list);
+    for (const field of [COUNT, LAST_ID, BYTE_LENGTH]) this.write(entry, field, 0);
+    this.termCount--;
+    this.recordCount -= list.count;
+    const body = new Slice();
+    for (let id = reader.seek(1); id !== END; id = reader.seek(id + 1)) {
+      if (newIds[id] !== 0) this.append(entry, newIds[id], reader.form, reader.body(body));
+    }
+    for (const handle of oldHandles) this.free(handle);
+  }
+}

@@ -1,0 +1,146 @@
+/**
+ * DocumentTable gives each indexed key an ID, and keeps what scoring needs to know of it.
+ *
+ *   row    | entry: handle | maxFrequency: i32 | length: i32 | score: f32 |      one for each ID; NONE once deleted
+ *   entry  | id: i32 | key: prefixed |                                           in a hash table
+ */
+import {
+  type Block,
+  type Budget,
+  CommandError,
+  type Handle,
+  HashTable,
+  type Heap,
+  type Memory,
+  NONE,
+  offsetOf,
+  prefixedSize,
+  Slice,
+  type Storage,
+  writePrefixed,
+} from "../../../module-api/index.ts";
+import { FIRST_BLOCK_BYTES, reserve, trim } from "./blocks.ts";
+import type { Renumbering } from "./ids.ts";
+
+export const ROW_WORDS = 4;
+export const MAX_FREQUENCY = 1;
+export const LENGTH = 2;
+export const SCORE = 3;
+const KEY_OFFSET = 4;
+/** What one block has rows for. */
+const MAX_ID = 50_000_000;
+
+export class DocumentTable {
+  lastId = 0;
+  /** Of all documents that are not deleted. */
+  totalLength = 0;
+  /** Good until the next write, like any view of a block. */
+  readonly rows: Block;
+  private readonly storage: Storage;
+  private readonly heap: Heap;
+  private readonly memory: Memory;
+  private readonly table: HashTable;
+  private entryBytes = 0;
+
+  constructor(storage: Storage, memory: Memory) {
+    this.storage = storage;
+    this.heap = storage.heap;
+    this.memory = memory;
+    this.table = new HashTable(storage, KEY_OFFSET);
+    this.rows = memory.allocate(FIRST_BLOCK_BYTES);
+  }
+
+  get size(): number {
+    return this.table.size;
+  }
+
+  get deletedCount(): number {
+    return this.lastId - this.size;
+  }
+
+  get keyBytes(): number {
+    return this.table.bytes + this.entryBytes;
+  }
+
+  has(id: number): boolean {
+    return this.rows.int32[id * ROW_WORDS] !== NONE;
+  }
+
+  /** 0 for a key that is not indexed. */
+  idOf(key: Slice): number {
+    const entry = this.table.find(key);
+    return entry === NONE ? 0 : this.idIn(entry);
+  }
+
+  /** Good until the next write. */
+  keyOf(id: number, into = new Slice()): Slice {
+    return this.table.keyOf(this.rows.int32[id * ROW_WORDS], into);
+  }
+
+  add(key: Slice, score: number): number {
+    if (this.lastId === MAX_ID) throw new CommandError(`An index is limited to ${MAX_ID} documents`);
+    reserve(this.memory, this.rows, (this.lastId + 2) * ROW_WORDS * 4);
+    const entry = this.heap.allocate(KEY_OFFSET + prefixedSize(key.length));
+    const id = ++this.lastId;
+    this.entryBytes += this.heap.capacity(entry);
+    this.setId(entry, id);
+    writePrefixed(key, this.heap.region(entry), offsetOf(entry) + KEY_OFFSET);
+    this.table.insert(this.storage.hasher.of(key), entry);
+    this.rows.int32[id * ROW_WORDS] = entry;
+    this.rows.float32[id * ROW_WORDS + SCORE] = score;
+    return id;
+  }
+
+  setTextSize(id: number, maxFrequency: number, length: number): void {
+    const rows = this.rows.int32;
+    rows[id * ROW_WORDS + MAX_FREQUENCY] = maxFrequency;
+    rows[id * ROW_WORDS + LENGTH] = length;
+    this.totalLength += length;
+  }
+
+  remove(id: number): void {
+    const rows = this.rows.int32;
+    const entry = rows[id * ROW_WORDS];
+    this.table.remove(this.table.hashOf(entry), entry);
+    this.entryBytes -= this.heap.capacity(entry);
+    this.heap.free(entry);
+    rows[id * ROW_WORDS] = NONE;
+    this.totalLength -= rows[id * ROW_WORDS + LENGTH];
+  }
+
+  /** Closes the gaps that deleted documents left. */
+  renumber(): Renumbering {
+    const rows = this.rows.int32;
+    const newIds = new Int32Array(this.lastId + 1);
+    this.lastId = 0;
+    for (let id = 1; id < newIds.length; id++) {
+      if (rows[id * ROW_WORDS] === NONE) continue;
+      const newId = ++this.lastId;
+      newIds[id] = newId;
+      if (newId === id) continue;
+      this.setId(rows[id * ROW_WORDS], newId);
+      for (let i = 0; i < ROW_WORDS; i++) rows[newId * ROW_WORDS + i] = rows[id * ROW_WORDS + i];
+    }
+    rows.fill(0, (this.lastId + 1) * ROW_WORDS);
+    trim(this.memory, this.rows, (this.lastId + 1) * ROW_WORDS * 4);
+    return newIds;
+  }
+
+  relocate(cursor: number, budget: Budget): number {
+    return this.table.relocate(cursor, budget, (_entry, moved) => {
+      this.rows.int32[this.idIn(moved) * ROW_WORDS] = moved;
+    });
+  }
+
+  dismantle(budget: Budget): boolean {
+    return this.table.dismantle(budget, (entry) => this.heap.free(entry));
+  }
+
+  private idIn(entry: Handle): number {
+    return this.heap.region(entry).view.getInt32(offsetOf(entry), true);
+  }
+
+  private setId(entry: Handle, id: number): void {
+    this.heap.region(entry).view.setInt32(offsetOf(entry), id, true);
+  }
+}
