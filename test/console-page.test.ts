@@ -165,6 +165,14 @@ describe.skipIf(!HAS_BROWSER)("the console's page", () => {
     expect(await server.call("XRANGE", "log", "-", "+")).toEqual([["5-1", ["bird", "knot"]]]);
   });
 
+  test("names a module's type, and leaves it to its commands", async () => {
+    const { server, visit } = await start();
+    await server.call("ML.MATRIX.SET", "weights", 1, 2, 3, 4);
+    await visit();
+    await choose("weights");
+    await see("begin with ML.MATRIX.");
+  });
+
   test("the command line keeps its state, and asks before it destroys", async () => {
     const { server, visit } = await start();
     await visit("command");

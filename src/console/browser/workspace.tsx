@@ -15,7 +15,7 @@ import { Topology } from "./views/topology.tsx";
 
 const VIEWS = [
   { id: "keys", title: "Keys", View: KeysView, needsData: true },
-  { id: "overview", title: "Overview", View: Overview },
+  { id: "overview", title: "Overview", View: Overview, needsData: true },
   { id: "command", title: "Command line", View: CommandLine },
   { id: "biggest", title: "Biggest keys", View: BiggestKeys, needsData: true },
   { id: "slow", title: "Slow log", View: SlowLog, needsData: true },

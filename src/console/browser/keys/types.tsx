@@ -6,6 +6,8 @@ interface KeyType {
   length?: [command: string, one: string, many?: string];
   /** For a type without an editor: the command that describes it. */
   summary?: string;
+  /** For a type without that either: how its commands begin. */
+  family?: string;
 }
 
 /** By what TYPE replies. */
@@ -18,10 +20,16 @@ export const KEY_TYPES: Readonly<Record<string, KeyType | undefined>> = {
   stream: { label: "Stream", length: ["XLEN", "entry", "entries"] },
   "ReJSON-RL": { label: "JSON" },
   "MBbloom--": { label: "Bloom", summary: "BF.INFO" },
+  RSbloomCB: { label: "Counting Bloom", summary: "CBF.INFO" },
   MBbloomCF: { label: "Cuckoo", summary: "CF.INFO" },
   "CMSk-TYPE": { label: "Count-min", summary: "CMS.INFO" },
   "TopK-TYPE": { label: "Top-K", summary: "TOPK.INFO" },
   "TDIS-TYPE": { label: "t-digest", summary: "TDIGEST.INFO" },
+  trietype0: { label: "Suggestions", family: "FT.SUG" },
+  RSHK_FRST: { label: "Forest", family: "ML.FOREST." },
+  RLML_RGRS: { label: "Regression", family: "ML.LINREG. or ML.LOGREG." },
+  RLML_KMNS: { label: "K-means", family: "ML.KMEANS." },
+  RLML_MTRX: { label: "Matrix", family: "ML.MATRIX." },
 };
 
 export function formatLength(type: string, length: unknown): string | undefined {

@@ -120,9 +120,12 @@ export function JsonEditor({ stored, facts, reload }: EditorProps) {
 }
 
 export function ModuleSummary({ stored, facts }: EditorProps) {
-  const command = KEY_TYPES[facts.type]?.summary;
+  const { summary: command, family } = KEY_TYPES[facts.type] ?? {};
   const { value = [], error } = useLoaded(async () => (command ? stored.call<Reply[]>(command) : []), [facts]);
-  if (command === undefined) return <Empty>This type belongs to a module. Use its commands in the command line.</Empty>;
+  if (command === undefined) {
+    const commands = family ? `the commands that begin with ${family}` : "its module's commands";
+    return <Empty>In the command line, read and change this key with {commands}</Empty>;
+  }
   return (
     <div class="scroll">
       <Problem error={error} />

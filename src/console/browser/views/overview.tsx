@@ -46,11 +46,14 @@ const CHARTS: ChartSpec[] = [
 function tilesOf(info: Info): [label: string, figure: string, note: string][] {
   const number = (field: string) => Number(info[field] ?? 0);
   const total = (part: string) => recordsOf(info, /^(db\d+)$/).reduce((sum, [, parts]) => sum + Number(parts[part]), 0);
-  const limit = number("maxmemory") > 0 ? `of ${formatBytes(number("maxmemory"))}` : "no limit";
+  const memoryNote =
+    number("maxmemory") > 0
+      ? `of ${formatBytes(number("maxmemory"))}`
+      : `peak ${formatBytes(number("used_memory_peak"))}`;
   const hasFailed = info.aof_last_write_status === "err" || info.rdb_last_bgsave_status === "err";
   return [
     ["Keys", formatCount(total("keys")), `${formatCount(total("expires"))} with a TTL`],
-    ["Memory", formatBytes(number("used_memory")), `${limit} · peak ${formatBytes(number("used_memory_peak"))}`],
+    ["Memory", formatBytes(number("used_memory")), memoryNote],
     ["Clients", formatCount(number("connected_clients")), `${formatCount(number("blocked_clients"))} blocked`],
     ["Expired", formatCount(number("expired_keys")), `${formatCount(number("evicted_keys"))} evicted`],
     [
