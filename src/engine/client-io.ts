@@ -24,7 +24,7 @@ export class ClientIo implements ConnectionEvents {
   readonly output: RespWriter;
   /** Where the output waits at the commit gate. */
   readonly held = new HeldOutput();
-  /** Set for a voter's connection, since commits may depend on what passes through it. */
+  /** Set for a Sentinel's connection, since commits may depend on what passes through it. */
   skipsGate = false;
   readonly progress = new FrameProgress();
   /** Commands executed since the client last gave way. */

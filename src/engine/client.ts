@@ -13,6 +13,9 @@ import type { Peer } from "./replication.ts";
 import type { ClientTracking } from "./tracking.ts";
 import type { Transaction, WatchedKey } from "./transactions.ts";
 
+/** How Redis's Sentinels and ours name their connections. */
+const SENTINEL_NAME = /^sentinel-[\w-]{8}-(cmd|pubsub)$/;
+
 /** Who is on a connection, and what their commands have set up. */
 export class Client {
   readonly id: number;
@@ -83,6 +86,11 @@ export class Client {
   /** A command that replies later must remember this, and `mute` that reply too. */
   get isMuted(): boolean {
     return this.mutedMark !== undefined;
+  }
+
+  setName(name: string): void {
+    this.name = name;
+    this.io.skipsGate = SENTINEL_NAME.test(name);
   }
 
   /** Drops all that is replied from now until `finishCommand`. Pushes still get through. */

@@ -1,7 +1,7 @@
 import type { Slice } from "../memory/slice.ts";
 import { CommandError } from "../protocol/errors.ts";
 import type { Arguments } from "./arguments.ts";
-import type { Command } from "./command.ts";
+import type { Client } from "./client.ts";
 
 export const MASTER_DOWN = new CommandError(
   "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.",
@@ -9,8 +9,8 @@ export const MASTER_DOWN = new CommandError(
 
 export const HELLO_CHANNEL = "__sentinel__:hello";
 
-export function isSentinelHello({ name }: Command, args: Arguments): boolean {
-  return name === "publish" && args.at(1).toString() === HELLO_CHANNEL;
+export function isHelloChannel(channel: Slice): boolean {
+  return channel.length === HELLO_CHANNEL.length && channel.toString() === HELLO_CHANNEL;
 }
 
 /** The state of the data after so many bytes of the replication stream that has this ID. */
@@ -49,6 +49,8 @@ export interface ReplicationHooks {
   stop(): void;
   /** Sends the replicas a command that is no write, and so is not in the effect log. */
   broadcast(args: Arguments): void;
+  /** Takes a message on the Sentinels' channel. Returns whether it was for this server alone. */
+  hearSentinel(client: Client, message: string): boolean;
   /** Makes the next resync of each replica a full one. */
   changeId(): void;
   /** Returns whether a shutdown was waiting for the replicas. */

@@ -12,7 +12,7 @@ export interface Restriction {
   /** It refuses every write, so a script that declares that it writes does not start. */
   readonly refusesWrites: boolean;
   /** The other commands that it refuses. */
-  alsoRefuses?(command: Command, args: Arguments): boolean;
+  alsoRefuses?(command: Command, args: Arguments, client?: Client): boolean;
 }
 
 function rankOf({ error }: Restriction): number {
@@ -37,9 +37,9 @@ export class Restrictions {
     return this.ranked.find((each) => each.refusesWrites)?.error;
   }
 
-  refusalOf(command: Command, args: Arguments): CommandError | undefined {
+  refusalOf(command: Command, args: Arguments, client?: Client): CommandError | undefined {
     for (const each of this.ranked) {
-      if ((each.refusesWrites && command.isWrite) || each.alsoRefuses?.(command, args)) return each.error;
+      if ((each.refusesWrites && command.isWrite) || each.alsoRefuses?.(command, args, client)) return each.error;
     }
     return undefined;
   }
@@ -50,6 +50,6 @@ export class Restrictions {
       const refusal = this.refusalOf(queued.command, queued.args);
       if (refusal !== undefined) return refusal;
     }
-    return this.refusalOf(command, args);
+    return this.refusalOf(command, args, client);
   }
 }

@@ -1,4 +1,5 @@
 import type { Arguments } from "../engine/arguments.ts";
+import type { Client } from "../engine/client.ts";
 import type { Engine } from "../engine/engine.ts";
 import { type HistoryPoint, MASTER_DOWN, type ReplicationHooks } from "../engine/replication.ts";
 import type { Restriction } from "../engine/restrictions.ts";
@@ -8,6 +9,7 @@ import { CommandError } from "../protocol/errors.ts";
 import { Failover } from "./failover.ts";
 import { History } from "./history.ts";
 import { InSync } from "./in-sync/in-sync.ts";
+import { Sentinels } from "./in-sync/sentinels.ts";
 import { Replicas } from "./primary/replicas.ts";
 import { ShutdownWait } from "./primary/shutdown-wait.ts";
 import { LocalWrites } from "./replica/local-writes.ts";
@@ -46,6 +48,7 @@ export class Replication implements ReplicationHooks {
   refusesStaleData = false;
   /** False while the data is loaded from its files. */
   isStarted = false;
+  private readonly sentinels: Sentinels;
   private readonly listeners: (() => void)[] = [];
 
   constructor(engine: Engine, files: DataFiles) {
@@ -56,6 +59,7 @@ export class Replication implements ReplicationHooks {
     this.replicas = new Replicas(engine, this.history, files.hasFolder);
     this.localWrites = new LocalWrites(engine, this.history);
     this.inSync = new InSync(this);
+    this.sentinels = new Sentinels(engine, this.inSync);
     this.failover = new Failover(engine, this.replicas, this);
     this.shutdownWait = new ShutdownWait(engine, this.replicas);
     scheduler.afterEffects(() => this.endTurn());
@@ -147,6 +151,10 @@ export class Replication implements ReplicationHooks {
 
   broadcast(args: Arguments): void {
     this.replicas.recorder.addAside(args);
+  }
+
+  hearSentinel(client: Client, message: string): boolean {
+    return this.engine.cluster === undefined && this.sentinels.hear(client, message);
   }
 
   changeId(): void {

@@ -8,7 +8,7 @@ const NEWS_DELAY = 4;
 
 function isPrimarySound({ primary, alarm, sentinel, switchedMs }: Group): boolean {
   const recentMs = Math.max(switchedMs, alarm.nowMs - 2 * sentinel.timings["info-period"]);
-  return primary.isReachable && primary.role === "master" && primary.reportAskedMs >= recentMs;
+  return primary.isReachable && primary.isServing && primary.reportAskedMs >= recentMs;
 }
 
 /** Whether a majority has lately announced our configuration, and we know of no election since. */
@@ -28,6 +28,17 @@ function correctedFromMs(replica: DataNode): number {
   if (replica.isDeposed && isConfirmed(group)) return switchedMs;
   const sinceMs = Math.max(replica.roleSinceMs, replica.watch.openedMs, switchedMs);
   return sinceMs + NEWS_DELAY * sentinel.timings["publish-period"];
+}
+
+/** For use in a review. A primary that is a replica again, as after a restart, gets its role back if no other may have it. */
+export function reinstatePrimary(group: Group): void {
+  const { primary, replicas, voting, alarm, sentinel } = group;
+  if (!voting.isManaged || primary.role !== "slave" || !primary.isLinked) return;
+  if (!primary.isDown && (primary.report?.isLinkUp || !isConfirmed(group))) return;
+  const hasHeir = replicas.some((replica) => replica.isReachable && replica.priority > 0 && voting.couldWin(replica));
+  if (hasHeir || !voting.couldWin(primary) || !alarm.isDue(primary.orderedMs, sentinel.timings["ping-period"])) return;
+  primary.orderClaim();
+  primary.announce("+reinstate-master");
 }
 
 /** For use in a review. A stray replica is asked for reports often, and each brings a review. */

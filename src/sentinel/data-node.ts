@@ -1,6 +1,7 @@
 import { formatAddress } from "../platform/stream-connection.ts";
 import { CommandError } from "../protocol/errors.ts";
 import type { Link, LinkReply } from "../protocol/link.ts";
+import { unwrap, wrap } from "../replication/in-sync/sentinel-hello.ts";
 import type { Address } from "./address.ts";
 import type { Group } from "./group.ts";
 import { HELLO_CHANNEL } from "./hello.ts";
@@ -9,6 +10,7 @@ import { parseReport, type Report, type Role } from "./report.ts";
 import { codeOf, Watch } from "./watch.ts";
 
 const DEFAULT_PRIORITY = 100;
+const IN_SYNC_HELLO_MS = 2000;
 
 /** A primary or a replica. It keeps its connections when it turns from one into the other. */
 export class DataNode extends Member {
@@ -30,7 +32,10 @@ export class DataNode extends Member {
   /** Defined from when a primary is seen to have restarted until it has loaded its data. */
   rebootedMs: number | undefined = undefined;
   hasSentScriptKill = false;
+  /** Since when it has answered PING with NOTINSYNC. */
+  private refusedMs: number | undefined = undefined;
   private infoAskedMs = -Infinity;
+  private inSyncHello = { text: "", sentMs: -Infinity };
   private subscription: Link | undefined = undefined;
   /** When the subscription was last begun or heard from. */
   private subscriptionActiveMs = -Infinity;
@@ -58,18 +63,40 @@ export class DataNode extends Member {
     return this.group.primary.isAt(this.report?.following);
   }
 
+  /** Whether `report` is from the process that is there now. */
+  get isLinked(): boolean {
+    return this.watch.isOpen && this.reportAskedMs >= this.watch.openedMs;
+  }
+
+  get isWilling(): boolean | undefined {
+    return this.isLinked ? (this.report?.inSync?.isWilling ?? false) : undefined;
+  }
+
+  /** Whether it can become the primary only by winning a claim. */
+  get isManaged(): boolean {
+    return (this.report?.inSync?.state ?? "off") !== "off";
+  }
+
+  get isServing(): boolean {
+    return this.role === "master" && (!this.isManaged || this.report?.inSync?.state === "serving");
+  }
+
   protected override get unfitAtMs(): number {
     if (this.kind !== "master") return Infinity;
     const { settings, sentinel, downAfterMs } = this.group;
     const patienceMs = downAfterMs + 2 * sentinel.timings["info-period"];
     const loadedByMs = (this.rebootedMs ?? Infinity) + settings["master-reboot-down-after-period"];
-    return Math.min(this.role === "slave" ? this.roleSinceMs + patienceMs : Infinity, loadedByMs);
+    return Math.min(
+      this.role === "slave" ? this.roleSinceMs + patienceMs : Infinity,
+      loadedByMs,
+      this.refusedMs ?? Infinity,
+    );
   }
 
   /** The group has just made it its primary, or one of its replicas. */
   noteNewKind(): void {
     const { nowMs } = this.group.alarm;
-    this.downSinceMs = this.rebootedMs = undefined;
+    this.downSinceMs = this.rebootedMs = this.refusedMs = undefined;
     this.isDeposed = this.kind === "slave";
     if (this.isDeposed) return;
     this.role = "master";
@@ -89,16 +116,25 @@ export class DataNode extends Member {
 
   /** Tells it whom to follow, or nobody. Its clients are dropped, so that they ask again where the primary is. */
   order(primary: DataNode | undefined): void {
+    const kills = ["normal", "pubsub"].map((type) => ["CLIENT", "KILL", "TYPE", type]);
+    this.transact([
+      ["SLAVEOF", primary?.host ?? "NO", primary?.address.port ?? "ONE"],
+      ["CONFIG", "REWRITE"],
+      ...kills,
+    ]);
+  }
+
+  /** Tells it to claim the group, which leaves its voters connected. In a transaction, that does not block ours. */
+  orderClaim(): void {
+    this.transact([["SLAVEOF", "NO", "ONE"]]);
+  }
+
+  private transact(commands: readonly (readonly (string | number)[])[]): void {
     const complainOf = (command: string, reply: LinkReply): void => {
       if (reply instanceof CommandError) this.watch.complain(`refuses ${command} with ${codeOf(reply)}`);
     };
-    const queue = (command: string, ...args: (string | number)[]): void =>
-      this.send(command, args, (reply) => complainOf(command, reply));
-    queue("MULTI");
-    queue("SLAVEOF", primary?.host ?? "NO", primary?.address.port ?? "ONE");
-    queue("CONFIG", "REWRITE");
-    queue("CLIENT", "KILL", "TYPE", "normal");
-    queue("CLIENT", "KILL", "TYPE", "pubsub");
+    for (const [command, ...args] of [["MULTI"], ...commands])
+      this.send(`${command}`, args, (reply) => complainOf(`${command}`, reply));
     this.send("EXEC", [], (replies) => Array.isArray(replies) && complainOf("SLAVEOF", replies[0]));
     this.orderedMs = this.group.alarm.nowMs;
     this.askInfo();
@@ -108,7 +144,13 @@ export class DataNode extends Member {
     const { timings } = this.group.sentinel;
     this.keepSubscription();
     this.askInfoEvery(Math.min(timings["info-period"], this.isChanging ? timings["ping-period"] : Infinity));
+    this.greet();
     super.attend();
+  }
+
+  override helloSoon(): void {
+    this.inSyncHello.sentMs = -Infinity;
+    super.helloSoon();
   }
 
   override onOpen(): void {
@@ -124,6 +166,8 @@ export class DataNode extends Member {
 
   override onPong(code: string): void {
     if (code === "PONG") this.rebootedMs = undefined;
+    if (code === "NOTINSYNC") this.group.alarm.soon();
+    this.refusedMs = code === "NOTINSYNC" ? (this.refusedMs ?? this.group.alarm.nowMs) : undefined;
     const isStuck = code === "BUSY" && this.isDown;
     if (isStuck && !this.hasSentScriptKill) this.send("SCRIPT", ["KILL"]);
     this.hasSentScriptKill = isStuck;
@@ -135,12 +179,37 @@ export class DataNode extends Member {
     super.dismiss();
   }
 
+  /** It takes one on its first hello, and shows it once its data is loaded. */
+  private get lacksId(): boolean {
+    const inSync = this.report?.inSync;
+    return inSync?.isWilling === true && inSync.standing === undefined;
+  }
+
   /** Whether its next report is likely to matter. Replicas tend to attach soon after a primary starts. */
   private get isChanging(): boolean {
     const { group, role, report } = this;
-    if (role !== this.kind) return true;
+    if (role !== this.kind || this.lacksId) return true;
+    if (role === "master" && !this.isServing) return true;
     if (role === "master") return group.alarm.nowMs < this.watch.openedMs + group.sentinel.timings["info-period"];
     return group.primary.isDown || group.failover !== undefined || !report?.isLinkUp || !this.followsPrimary;
+  }
+
+  /** For use in a review. Only a node that has said that it speaks the protocol gets these hellos. */
+  private greet(): void {
+    const { group, inSyncHello: last } = this;
+    const text =
+      this.isLinked && this.report?.inSync && this.watch.hasRoom ? group.voting.texts?.[this.kind] : undefined;
+    if (text === undefined || (!group.alarm.isDue(last.sentMs, IN_SYNC_HELLO_MS) && text === last.text)) return;
+    this.inSyncHello = { text, sentMs: group.alarm.nowMs };
+    this.send("PUBLISH", [HELLO_CHANNEL, text]);
+    if (this.lacksId) this.askInfo();
+  }
+
+  private hearMessage(text: string): void {
+    const request = unwrap(text);
+    if (request === undefined) return this.group.sentinel.hear(text);
+    const answer = this.group.voting.answer(request);
+    if (answer !== undefined && this.watch.hasRoom) this.send("PUBLISH", [HELLO_CHANNEL, wrap(answer)]);
   }
 
   private hearInfo(info: LinkReply, askedMs: number): void {
@@ -155,6 +224,7 @@ export class DataNode extends Member {
     this.report = report;
     this.reportAskedMs = askedMs;
     this.priority = report.priority ?? this.priority;
+    if (report.inSync !== undefined) group.voting.meet(report.inSync.group);
     if (last !== undefined && last.runId !== report.runId) this.noteReboot();
     if (report.role !== this.role) this.noteRole(report.role);
     if (report.following !== undefined) {
@@ -187,11 +257,17 @@ export class DataNode extends Member {
     if (!alarm.isDue(this.subscriptionActiveMs, patienceMs)) return;
     this.unsubscribe();
     this.subscriptionActiveMs = alarm.nowMs;
+    let hasWorked = false;
     this.subscription = watch.dial("pubsub", {
-      onFailure: () => this.onClose(),
+      onFailure: () => {
+        // One that has worked is replaced at once, since the node's requests for votes come this way.
+        if (hasWorked) this.subscriptionActiveMs = -Infinity;
+        this.onClose();
+      },
       onMessage: (message) => {
+        hasWorked = true;
         this.subscriptionActiveMs = alarm.nowMs;
-        if (Array.isArray(message) && typeof message[2] === "string") sentinel.hear(message[2]);
+        if (Array.isArray(message) && typeof message[2] === "string") this.hearMessage(message[2]);
       },
     });
     this.subscription?.send([group.commandFor("SUBSCRIBE"), HELLO_CHANNEL], (reply) => {

@@ -7,21 +7,32 @@ import { chooseReplica } from "./replica-choice.ts";
 const PATIENCE_MS = 1000;
 /** A replica may have lost its primary this many `down-after-milliseconds` before we did. */
 const MAX_LAG = 10;
+/** How often a node that claims is asked how it fares, and for how long. Its two rounds take two seconds at most. */
+const CLAIM_POLL_MS = 5;
+const CLAIM_MS = 5000;
 
 /** The best of the replicas that are up and have reported since this time. */
-export function bestReplica(group: Group, reportedSinceMs: number, isForced: boolean): DataNode | undefined {
-  const { primary, alarm, downAfterMs } = group;
+export function bestReplica(
+  group: Group,
+  reportedSinceMs: number,
+  isForced: boolean,
+  passedOver: readonly DataNode[] = [],
+): DataNode | undefined {
+  const { primary, alarm, downAfterMs, voting } = group;
+  const { isManaged } = voting;
   const contenders = group.replicas.flatMap((node) => {
     const { report, priority, followsPrimary, isReachable, reportAskedMs } = node;
+    // One that would take over without a claim could lack acknowledged writes.
+    if (passedOver.includes(node) || (isManaged && !node.isManaged && !report?.inSync?.isWilling)) return [];
     return report && isReachable && reportAskedMs >= reportedSinceMs
-      ? [{ node, report, priority, followsPrimary }]
+      ? [{ node, report, priority, followsPrimary, isMember: isManaged && voting.couldWin(node) }]
       : [];
   });
   // Not from the verdict, which TILT can put off until every replica seems too far behind.
   const outageMs = alarm.nowMs - (primary.watch.silentSinceMs ?? alarm.nowMs);
-  // A primary that has turned into a replica will not come back with better data.
-  const maxLinkDownMs = primary.role === "slave" ? Infinity : outageMs + MAX_LAG * downAfterMs;
-  return chooseReplica(contenders, { primary: primary.report, maxLinkDownMs, isForced })?.node;
+  // A primary that has turned into a replica will not come back with better data, and a member is never behind.
+  const maxLinkDownMs = primary.role === "slave" || isManaged ? Infinity : outageMs + MAX_LAG * downAfterMs;
+  return chooseReplica(contenders, { primary: primary.report, maxLinkDownMs, isForced: isForced || isManaged })?.node;
 }
 
 /**
@@ -34,6 +45,8 @@ export class Failover {
   readonly isForced: boolean;
   stage: "wait_start" | "select_slave" | "wait_promotion" = "wait_start";
   chosen: DataNode | undefined = undefined;
+  /** Those whose claims have come to nothing. */
+  private readonly passedOver: DataNode[] = [];
   private readonly startedMs: number;
   private stageSinceMs: number;
   private readonly group: Group;
@@ -84,13 +97,13 @@ export class Failover {
     const isAwaited = (replica: DataNode): boolean => !replica.isDown && replica.reportAskedMs < startedMs;
     if (this.hasTaken(group.settings["failover-timeout"])) return group.abandonFailover("no-good-slave");
     if (group.replicas.some(isAwaited) && !this.hasTaken(PATIENCE_MS)) return;
-    const chosen = bestReplica(group, startedMs, this.isForced);
+    const chosen = bestReplica(group, startedMs, this.isForced, this.passedOver);
     if (chosen === undefined) return group.abandonFailover("no-good-slave");
     this.chosen = chosen;
     chosen.announce("+selected-slave");
     chosen.announce("+failover-state-send-slaveof-noone");
     this.enter("wait_promotion");
-    chosen.order(undefined);
+    this.order(chosen);
     chosen.announce("+failover-state-wait-promotion");
     this.awaitPromotion(chosen);
   }
@@ -98,9 +111,32 @@ export class Failover {
   private awaitPromotion(chosen: DataNode): void {
     const { group } = this;
     const { alarm, settings } = group;
-    if (this.hasTaken(settings["failover-timeout"]) || chosen.isDown) group.abandonFailover("slave-timeout");
-    else if (chosen.role === "master" && chosen.reportAskedMs >= this.stageSinceMs) group.promote(chosen, this.epoch);
-    else if (alarm.isDue(chosen.orderedMs, chosen.watch.pingPeriodMs) && chosen.watch.hasRoom) chosen.order(undefined);
+    if (this.hasTaken(settings["failover-timeout"]) || chosen.isDown) return group.abandonFailover("slave-timeout");
+    const hasReported = chosen.reportAskedMs >= this.stageSinceMs;
+    if (hasReported && chosen.isServing) {
+      if (chosen.isManaged) chosen.order(undefined);
+      return group.promote(chosen, this.epoch);
+    }
+    if (chosen.isManaged) return this.awaitClaim(chosen, hasReported);
+    if (alarm.isDue(chosen.orderedMs, chosen.watch.pingPeriodMs) && chosen.watch.hasRoom) this.order(chosen);
+  }
+
+  private awaitClaim(chosen: DataNode, hasReported: boolean): void {
+    if ((!hasReported || chosen.report?.inSync?.state === "claiming") && !this.hasTaken(CLAIM_MS)) {
+      if (chosen.watch.pendingCount === 0) chosen.askInfoEvery(CLAIM_POLL_MS);
+      else this.group.alarm.hasPassed(this.group.alarm.nowMs + CLAIM_POLL_MS);
+      return;
+    }
+    chosen.announce("-slave-not-in-sync");
+    this.passedOver.push(chosen);
+    this.chosen = undefined;
+    this.enter("select_slave");
+    this.select();
+  }
+
+  private order(chosen: DataNode): void {
+    if (chosen.isManaged || this.group.voting.isManaged) chosen.orderClaim();
+    else chosen.order(undefined);
   }
 
   private enter(stage: Failover["stage"]): void {

@@ -1,6 +1,6 @@
 import { Alarm } from "../platform/alarm.ts";
 import type { Address } from "./address.ts";
-import { correctReplicas } from "./corrections.ts";
+import { correctReplicas, reinstatePrimary } from "./corrections.ts";
 import { DataNode } from "./data-node.ts";
 import { Candidacy, mayVote, type Vote, votesNeeded } from "./election.ts";
 import { bestReplica, Failover } from "./failover.ts";
@@ -10,6 +10,7 @@ import { Peer } from "./peer.ts";
 import { Repointing } from "./repointing.ts";
 import type { Sentinel } from "./sentinel.ts";
 import type { StoredGroup } from "./state/stored.ts";
+import { Voting } from "./voting.ts";
 
 const MAX_REPLICAS = 1024;
 
@@ -21,6 +22,7 @@ export class Group {
   /** From a command's name in upper case to what the group's servers call it. */
   readonly renames: Map<string, string>;
   readonly alarm: Alarm;
+  readonly voting: Voting;
   primary: DataNode;
   replicas: DataNode[];
   peers: Peer[];
@@ -45,6 +47,7 @@ export class Group {
     this.vote = { epoch: stored.voteEpoch, leader: undefined };
     this.alarm = new Alarm(sentinel.engine.platform, () => this.review());
     this.switchedMs = this.alarm.nowMs;
+    this.voting = new Voting(this);
     this.primary = new DataNode(this, stored.primary, "master");
     this.replicas = stored.replicas.map((address) => new DataNode(this, address, "slave"));
     this.peers = stored.peers.map(({ id, address }) => new Peer(this, id, address));
@@ -158,6 +161,7 @@ export class Group {
 
   private review(): void {
     const { members, sentinel } = this;
+    this.voting.review();
     for (const member of members) member.attend();
     if (sentinel.tilt.check()) return;
     for (const member of members) member.judge();
@@ -171,6 +175,7 @@ export class Group {
     }
     if (failover !== undefined) return failover.review();
     if (this.repointing?.review()) this.repointing = undefined;
+    reinstatePrimary(this);
     correctReplicas(this);
   }
 
@@ -191,7 +196,8 @@ export class Group {
     const voters = peers.filter(({ isReachable }) => isReachable);
     const rank = voters.filter(({ id }) => id < sentinel.id).length;
     const hasVoters = voters.length + 1 >= votesNeeded(settings.quorum, peers.length + 1);
-    const isHopeful = hasVoters && bestReplica(this, -Infinity, false) !== undefined;
+    const best = bestReplica(this, -Infinity, false);
+    const isHopeful = hasVoters && best !== undefined && (!this.voting.isManaged || this.voting.couldWin(best));
     if (!this.alarm.hasPassed(this.candidacy.standsAtMs(downSinceMs, rank, isHopeful))) return;
     if (!this.startFailover(false)) this.abandonFailover("not-elected");
   }

@@ -26,6 +26,8 @@ export abstract class Member {
   abstract get name(): string;
   /** The arguments of AUTH, if it needs any. */
   abstract get credentials(): string[];
+  /** Whether it takes part in failover without lost writes. Undefined until it has said so on this connection. */
+  abstract get isWilling(): boolean | undefined;
 
   get address(): Address {
     return this.watch.address;

@@ -52,6 +52,10 @@ export class Peer extends Member {
     return (password === "" ? [engine.config.values.requirepass] : [user, password]).filter((word) => word !== "");
   }
 
+  get isWilling(): boolean | undefined {
+    return this.watch.isWilling;
+  }
+
   ballotIn(epoch: number): Ballot {
     const answer = this.inquiry?.epoch === epoch ? this.inquiry.answer : undefined;
     return answer ?? (this.isReachable ? "awaited" : "unreachable");
@@ -92,6 +96,11 @@ export class Peer extends Member {
       if (typeof id !== "string" || id === this.id) return;
       watch.complain(`is no longer Sentinel ${this.id}`);
       watch.hangUp();
+    });
+    // One that may not be asked gets the benefit of the doubt: no group turns in-sync without its own hellos.
+    this.send("INFO", ["failover"], (info) => {
+      watch.isWilling = typeof info !== "string" || /\nin_sync_failover:(yes|required)/.test(info);
+      for (const { group } of watch.members) group.alarm.soon();
     });
   }
 

@@ -7,6 +7,8 @@ export interface Contender {
   /** The last that it reported, since a node that is acting as a primary reports none. */
   readonly priority: number;
   readonly followsPrimary: boolean;
+  /** In a managed group: whether the Sentinel's record would let it win its claim. */
+  readonly isMember?: boolean;
 }
 
 export interface Situation {
@@ -26,8 +28,9 @@ function isEligible({ report, priority }: Contender, { primary, maxLinkDownMs, i
 }
 
 /**
- * Offsets compare only within one history, so those that have the primary's come first. That includes one that an
- * earlier leader promoted but could not announce. Then, as in Redis: the lowest priority, the most data, the first ID.
+ * Members of the in-sync set come first. Offsets compare only within one history, so those that have the primary's come
+ * next. That includes one that an earlier leader promoted but could not announce. Then, as in Redis: the lowest priority,
+ * the most data, the first ID.
  */
 export function chooseReplica<C extends Contender>(contenders: readonly C[], situation: Situation): C | undefined {
   const followers = contenders.filter(({ followsPrimary }) => followsPrimary);
@@ -42,6 +45,7 @@ export function chooseReplica<C extends Contender>(contenders: readonly C[], sit
     });
   ranked.sort(
     (a, b) =>
+      Number(b.contender.isMember ?? false) - Number(a.contender.isMember ?? false) ||
       Number(b.isInLine) - Number(a.isInLine) ||
       a.priority - b.priority ||
       b.offset - a.offset ||

@@ -1,6 +1,15 @@
+import { isStanding, type Standing } from "../replication/in-sync/records.ts";
 import { type Address, parseAddress } from "./address.ts";
 
 export type Role = "master" | "slave";
+
+/** What only Redshank says. */
+export interface InSyncReport {
+  readonly isWilling: boolean;
+  readonly state: string;
+  readonly group: string | undefined;
+  readonly standing: Standing | undefined;
+}
 
 /** What a node's INFO says of its place in replication. */
 export interface Report {
@@ -13,6 +22,7 @@ export interface Report {
   /** The history that it left when it was promoted, and how much of that it had. */
   readonly formerHistoryId: string;
   readonly formerOffset: number;
+  readonly inSync: InSyncReport | undefined;
   /** The rest is said only by a replica. */
   readonly following: Address | undefined;
   readonly isLinkUp: boolean;
@@ -22,7 +32,21 @@ export interface Report {
   readonly isAnnounced: boolean;
 }
 
-const FIELD = /\n(run_id|role|master_\w+|slave\w+|replica_announced|second_repl_offset):(.*)/g;
+const FIELD = /\n(run_id|role|master_\w+|slave\w+|replica_announced|second_repl_offset|in_sync_\w+):(.*)/g;
+
+function inSyncOf(fields: ReadonlyMap<string, string>): InSyncReport | undefined {
+  const state = fields.get("in_sync_state");
+  if (state === undefined) return undefined;
+  const [epoch, offset] = fields.get("in_sync_standing")?.split("/").map(Number) ?? [];
+  const standing = { id: fields.get("in_sync_id"), epoch, offset };
+  const isWilling = fields.get("in_sync_failover") !== "no";
+  return {
+    isWilling,
+    state,
+    group: fields.get("in_sync_group"),
+    standing: isStanding(standing) ? standing : undefined,
+  };
+}
 
 /** Undefined if the text names no role, and so is not from a data node. */
 export function parseReport(info: string): Report | undefined {
@@ -46,6 +70,7 @@ export function parseReport(info: string): Report | undefined {
     offset: number(role === "slave" ? "slave_repl_offset" : "master_repl_offset"),
     formerHistoryId: text("master_replid2"),
     formerOffset: number("second_repl_offset") - 1,
+    inSync: inSyncOf(fields),
     following: parseAddress(text("master_host"), text("master_port")),
     isLinkUp: text("master_link_status") === "up",
     linkDownMs: number("master_link_down_since_seconds") * 1000,

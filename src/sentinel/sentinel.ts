@@ -13,6 +13,7 @@ import { isRunnable, Scripts } from "./scripts.ts";
 import { readState } from "./state/reading.ts";
 import { StateFile } from "./state/state-file.ts";
 import type { StoredGroup } from "./state/stored.ts";
+import { VoterFile } from "./state/voter-file.ts";
 import { Tilt } from "./tilt.ts";
 
 export const CRASH_POINTS = ["crash-after-election", "crash-after-promotion"] as const;
@@ -33,6 +34,7 @@ export class Sentinel {
   readonly groups = new Map<string, Group>();
   readonly names: Names;
   readonly stateFile: StateFile;
+  readonly voterFile: VoterFile;
   readonly scripts: Scripts;
   readonly tilt: Tilt;
   readonly crashPoints = new Set<(typeof CRASH_POINTS)[number]>();
@@ -52,6 +54,11 @@ export class Sentinel {
     this.names = new Names(engine, this.settings);
     this.scripts = new Scripts(this);
     this.tilt = new Tilt(this);
+    this.voterFile = new VoterFile(
+      this,
+      file,
+      stored.groups.map(({ name }) => name),
+    );
     this.stateFile = new StateFile(this, file);
     engine.onStop(() => this.stop());
     engine.scheduler.onTick(() => this.tilt.check());

@@ -3,6 +3,7 @@ import { OutgoingTls } from "../engine/tls.ts";
 import { Alarm } from "../platform/alarm.ts";
 import { CommandError } from "../protocol/errors.ts";
 import { Link, type LinkOwner, type LinkReply, type LinkWord } from "../protocol/link.ts";
+import { shortIdOf } from "../replication/in-sync/sentinel-hello.ts";
 import type { Address } from "./address.ts";
 import type { Member } from "./member.ts";
 import type { Sentinel } from "./sentinel.ts";
@@ -11,7 +12,7 @@ const FIRST_REDIAL_MS = 10;
 const MIN_LINK_TIMEOUT_MS = 1000;
 const MAX_PENDING_PER_MEMBER = 100;
 /** A server that answers PING with one of these is alive. */
-const SIGNS_OF_LIFE = ["PONG", "LOADING", "MASTERDOWN"];
+const SIGNS_OF_LIFE = ["PONG", "LOADING", "MASTERDOWN", "NOTINSYNC"];
 
 /** A reply's first word. The rest of an error may repeat what was sent, which may be a secret. */
 export function codeOf(reply: LinkReply): string {
@@ -31,6 +32,8 @@ export class Watch {
   lastReplyMs: number;
   lastSignOfLifeMs: number;
   pendingCount = 0;
+  /** For a Sentinel: its `Member.isWilling`. */
+  isWilling: boolean | undefined = undefined;
   private link: Link | undefined = undefined;
   private dialedMs = -Infinity;
   private failureCount = 0;
@@ -108,7 +111,7 @@ export class Watch {
       const timeoutMs = this.linkTimeoutMs;
       const link = new Link(engine.platform, engine.pool, { endpoint, tls, localAddress, timeoutMs, owner });
       if (credentials.length > 0) link.send([group.commandFor("AUTH"), ...credentials], () => {});
-      link.send([group.commandFor("CLIENT"), "SETNAME", `sentinel-${id.slice(0, 8)}-${purpose}`], () => {});
+      link.send([group.commandFor("CLIENT"), "SETNAME", `sentinel-${shortIdOf(id)}-${purpose}`], () => {});
       return link;
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
@@ -121,7 +124,7 @@ export class Watch {
   hangUp(): void {
     const wasOpen = this.isOpen;
     this.link?.close();
-    this.link = this.localIp = undefined;
+    this.link = this.localIp = this.isWilling = undefined;
     this.pendingCount = 0;
     this.isPinging = false;
     this.silentSinceMs ??= this.alarm.nowMs;

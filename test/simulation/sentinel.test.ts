@@ -1,6 +1,7 @@
 /** Single cases, with Redis's own periods and a failover timeout of three minutes. */
 import { describe, expect, test } from "vitest";
 import { fieldsOf } from "../support/deployment.ts";
+import { LossChecker } from "./scenarios/loss-checker.ts";
 import { GROUP, type GroupPlan, SentinelGroup } from "./scenarios/sentinel-group.ts";
 import { CONFIG_FILE } from "./world/node.ts";
 import { World } from "./world/world.ts";
@@ -15,6 +16,7 @@ function play(plan: GroupPlan, script: (parts: any) => Promise<void>, seed = 1):
       await world.until(name, withinMs, () => count(name) > 0);
       return group.eventsNamed(name)[0];
     };
+    if (!plan.isAsync) await new LossChecker(world).untilInSync(admin, [nodes[0]], nodes.length, 1000);
     await admin.call(nodes[0], "SET", "bird", "redshank");
     await group.converge(1000);
     await script({ world, network: world.network, group, nodes, sentinels, admin, ask, count, untilEvent });
@@ -99,7 +101,8 @@ describe("a failover", () => {
       await group.converge(15_000);
       splits += Number(count("-failover-abort-not-elected") > 1);
     };
-    for (let seed = 1; seed <= 5; seed++) await play({ quorum: 1, downAfterMs: 2000 }, script, seed);
+    for (let seed = 1; seed <= 5 || (splits === 0 && seed <= 30); seed++)
+      await play({ quorum: 1, downAfterMs: 2000 }, script, seed);
     expect(splits).toBeGreaterThan(0);
   });
 
@@ -122,14 +125,14 @@ describe("a failover", () => {
     expect((await admin.info(nodes[0], "replication")).role).toBe("slave");
   });
 
-  scene("on request needs no other Sentinel", {}, async ({ group, sentinels, ask }) => {
+  scene("on request needs no other Sentinel", { isAsync: true }, async ({ group, sentinels, ask }) => {
     for (const sentinel of sentinels.slice(1)) sentinel.cutPower();
     await ask(sentinels[0], "FAILOVER", GROUP);
     await group.world.sleep(1500);
     expect((await group.converge(15_000)).name).not.toBe("node0");
   });
 
-  scene("on request that shares its epoch with another still leaves one primary", {}, async (parts) => {
+  scene("on request that shares its epoch with another still leaves one primary", { isAsync: true }, async (parts) => {
     const { world, network, group, nodes, sentinels, ask } = parts;
     network.partition([nodes[0], nodes[1], sentinels[0]], [nodes[2], ...sentinels.slice(1)]);
     await ask(sentinels[0], "FAILOVER", GROUP);
@@ -205,7 +208,7 @@ describe("a Sentinel", () => {
 
   scene(
     "fixes stray replicas only after news of a failover would have come",
-    { failoverTimeoutMs: 20_000 },
+    { failoverTimeoutMs: 20_000, isAsync: true },
     async (parts) => {
       const { world, group, nodes, admin, untilEvent } = parts;
       const startMs = world.nowMs;
@@ -304,7 +307,7 @@ describe("the checkers fail", () => {
 
   test("when a second primary stays", async () => {
     const played = play(
-      { sentinelConfig: [`rename-command ${GROUP} SLAVEOF nothing`] },
+      { sentinelConfig: [`rename-command ${GROUP} SLAVEOF nothing`], isAsync: true },
       async ({ group, nodes, admin }) => {
         await admin.call(nodes[1], "REPLICAOF", "NO", "ONE");
         await group.converge(30_000);

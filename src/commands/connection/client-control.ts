@@ -116,7 +116,7 @@ const reset = defineCommand({
     if (client.peer !== undefined) throw new CommandError("ERR can only reset normal client connections");
     engine.clients.detach(client);
     engine.access.reset(client);
-    client.name = "";
+    client.setName("");
     if (client.replyMode === "off") client.unmute();
     client.replyMode = "on";
     client.isNoEvict = false;

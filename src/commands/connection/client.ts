@@ -59,7 +59,7 @@ const setname = defineCommand({
   ...CLIENT_TRAITS,
   tips: FOR_ALL_NODES,
   run({ client, reply }, args) {
-    client.name = checkedName(args.text());
+    client.setName(checkedName(args.text()));
     reply.ok();
   },
 });

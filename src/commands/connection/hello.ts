@@ -62,7 +62,7 @@ const hello = defineCommand({
     }
     if (credentials !== undefined) engine.access.authenticate(client, args.at(0), credentials[0], credentials[1]);
     if (client.identity.mustAuthenticate) throw NOT_AUTHENTICATED;
-    client.name = name;
+    client.setName(name);
     reply.protocol = protocol;
     replyTree(reply, {
       server: "redis",

@@ -1,5 +1,6 @@
 import { type CommandFamily, type CommandSpec, defineCommand } from "../../engine/command.ts";
 import type { TopicKind } from "../../engine/pubsub.ts";
+import { isHelloChannel } from "../../engine/replication.ts";
 import { Slice } from "../../memory/slice.ts";
 import { globMatches } from "../../structures/glob.ts";
 import { helpCommand, misusedSubcommand } from "../help.ts";
@@ -13,7 +14,9 @@ const publish = defineCommand({
   arity: 3,
   flags: ["pubsub", "loading", "stale", "fast", "may_replicate"],
   channels: "first",
-  run({ engine, reply }, args) {
+  run({ engine, client, reply }, args) {
+    if (isHelloChannel(args.at(1)) && engine.replication?.hearSentinel(client, args.at(2).toString()))
+      return reply.integer(0);
     if (engine.cluster === undefined) engine.replication?.broadcast(args);
     else engine.cluster.publish("publish", args.at(1), args.at(2));
     reply.integer(engine.pubsub.publish(args.next(), args.next()));

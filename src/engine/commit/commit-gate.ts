@@ -1,9 +1,9 @@
 import type { CommandError } from "../../protocol/errors.ts";
 import type { Arguments } from "../arguments.ts";
+import type { Client } from "../client.ts";
 import type { ClientIo } from "../client-io.ts";
 import type { Command } from "../command.ts";
 import type { Engine } from "../engine.ts";
-import { isSentinelHello } from "../replication.ts";
 import { THIS_TURN } from "./held-output.ts";
 import { RecentWrites } from "./recent-writes.ts";
 
@@ -80,12 +80,6 @@ export class CommitGate {
   markAllWritten(): void {
     this.recentWrites?.tableReplaced();
     this.engine.scheduler.requestTurn();
-  }
-
-  /** This client's output never waits, from now on. */
-  exempt(io: ClientIo): void {
-    io.skipsGate = true;
-    if (io.state === "open" && io.held.release(Infinity)) this.release(io, true);
   }
 
   /** To be called after a command that a client sent, whose reply starts at `mark`. */
@@ -183,14 +177,15 @@ export class CommitGate {
   }
 
   private restrict(error: CommandError | undefined): void {
-    const alsoRefuses = (command: Command, args: Arguments): boolean =>
-      !isSentinelHello(command, args) && this.revealedOffset(command, args) > this.committedOffset;
+    // Sentinels must be heard, since their votes may end the failure.
+    const alsoRefuses = (command: Command, args: Arguments, client?: Client): boolean =>
+      !client?.io.skipsGate && this.revealedOffset(command, args) > this.committedOffset;
     this.hasFailed = error !== undefined;
     this.engine.restrictions.set(this, error && { error, refusesWrites: true, alsoRefuses });
   }
 
-  private release(io: ClientIo, isFreed = false): void {
-    if (io.held.release(this.committedOffset) || isFreed) {
+  private release(io: ClientIo): void {
+    if (io.held.release(this.committedOffset)) {
       io.setThrottled(false);
       io.scheduleFlush();
     }

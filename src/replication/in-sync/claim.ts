@@ -1,7 +1,7 @@
 import type { Electorate } from "./electorate.ts";
 import type { View } from "./manager.ts";
 import type { Poll } from "./poll.ts";
-import { type GroupRecord, isClosed, isMajority, lifeOf, nameOf, type Standing } from "./records.ts";
+import { type GroupRecord, hasLaterLife, isClosed, isMajority, nameOf, type Standing } from "./records.ts";
 
 /** How long each round waits for answers. */
 const PATIENCE_MS = { ordinary: 2000, beforeForce: 1000, forced: 500 };
@@ -23,8 +23,7 @@ export function membersAfter(
   if (!isClosed(record)) return [self.id];
   if (record.members.includes(self.id)) return record.members;
   const others = nodes.filter(({ id }) => nameOf(id) !== nameOf(self.id));
-  const isGone = (member: string): boolean =>
-    [self, ...others].some(({ id }) => nameOf(id) === nameOf(member) && lifeOf(id) > lifeOf(member));
+  const isGone = (member: string): boolean => hasLaterLife(member, [self, ...others]);
   const isOutranked = others.some(({ epoch, offset }) => (epoch - self.epoch || offset - self.offset) > 0);
   return record.members.every(isGone) && !isOutranked ? [self.id] : undefined;
 }

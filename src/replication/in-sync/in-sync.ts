@@ -13,7 +13,7 @@ import { Life } from "./life.ts";
 import { type Manager, NO_MANAGER, type View } from "./manager.ts";
 import type { Answer, Register } from "./messages.ts";
 import { NodeFile } from "./node-file.ts";
-import { type GroupRecord, isClosed, nameOf, type Standing } from "./records.ts";
+import { type GroupRecord, isClosed, isMajority, nameOf, type Standing } from "./records.ts";
 import { Refusals } from "./refusals.ts";
 import { randomId } from "./state-file.ts";
 import { Term } from "./term.ts";
@@ -317,7 +317,8 @@ export class InSync {
     if (this.setback?.type === "refused") this.setback = undefined;
     if (term !== undefined && highestEpoch <= term.record.epoch) return false;
     if (term !== undefined) this.claimAtMs ??= this.laterMs();
-    const mayFound = view.mixed === undefined && (newest?.voters.length ? view.connected.size > 0 : view.isComplete);
+    const mayFound =
+      view.mixed === undefined && (newest?.voters.length ? isMajority(view.connected, newest.voters) : view.isComplete);
     return view.isPrimary && (this.isManaged || mayFound) && alarm.hasPassed(this.claimAtMs ?? -Infinity);
   }
 

@@ -39,11 +39,16 @@ export function isMajority(some: ReadonlySet<string>, all: readonly string[]): b
 
 /** A node's ID is `name.life`. */
 export function nameOf(id: string): string {
-  return id.split(".")[0];
+  return id.slice(0, id.lastIndexOf("."));
 }
 
-export function lifeOf(id: string): number {
-  return Number(id.split(".")[1]);
+function lifeOf(id: string): number {
+  return Number(id.slice(id.lastIndexOf(".") + 1));
+}
+
+/** Whether one of the nodes shows that this ID will never be seen again. */
+export function hasLaterLife(id: string, nodes: readonly Standing[]): boolean {
+  return nodes.some((node) => node.id !== id && nameOf(node.id) === nameOf(id) && lifeOf(node.id) > lifeOf(id));
 }
 
 /** Of a node, a voter or a group. Nothing that passes can break out of INFO or a log line. */

@@ -45,6 +45,8 @@ export interface TermParts {
 export class Term {
   record: ClosedRecord;
   private proposal: { readonly record: GroupRecord; readonly poll: Poll } | undefined = undefined;
+  /** The request to store `record`, which goes on for the voters that have missed it. */
+  private spreading: Poll;
   private readonly followers = new Map<string, Follower>();
   private readonly id: string;
   private readonly parts: TermParts;
@@ -53,6 +55,7 @@ export class Term {
     this.parts = parts;
     this.id = id;
     this.record = record;
+    this.spreading = parts.electorate.put({ type: "store", record });
     for (const member of record.members) if (member !== id) this.followerOf(member).isAwaited = true;
     if (this.followers.size > 0) parts.hold.begin(true);
     else parts.hold.release();
@@ -105,11 +108,12 @@ export class Term {
       const voters = record.voters.length === this.record.voters.length ? "" : `, with ${record.voters.length} voters`;
       engine.log.notice(`The in-sync set is ${record.members.join(" ")}${voters}`);
       this.record = record;
+      this.spreading = this.proposal.poll;
       this.proposal = undefined;
     }
     this.reviewOutsiders();
     this.proposal ??= this.propose(view);
-    this.proposal?.poll.ask(this.proposal.record.voters, view);
+    (this.proposal?.poll ?? this.spreading).ask((this.proposal?.record ?? this.record).voters, view);
     if (![...this.followers.values()].some(({ isAwaited }) => isAwaited)) hold.release();
     engine.scheduler.requestTurn();
     return true;

@@ -68,6 +68,7 @@ const remove = defineSubcommand({
     group.primary.announce("-monitor");
     group.stop();
     sentinel.groups.delete(group.name);
+    sentinel.voterFile.retire(group.name);
     replySaved(call, sentinel.stateFile.save());
   },
 });

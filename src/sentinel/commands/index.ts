@@ -38,6 +38,7 @@ function sentinelFields(engine: Engine): InfoFields {
 
 const SECTIONS: readonly InfoSection[] = [
   ...INFO_SECTIONS.filter(({ title }) => ["Server", "Clients", "Stats", "CPU"].includes(title)),
+  { title: "Failover", fields: ({ config }) => ({ in_sync_failover: config.values["in-sync-failover"] }) },
   { title: "Sentinel", fields: sentinelFields },
 ];
 

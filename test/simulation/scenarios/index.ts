@@ -1,6 +1,7 @@
 import type { Scenario } from "../world/world.ts";
 import { largeCluster, resharding } from "./cluster.ts";
 import { durability } from "./durability.ts";
+import { inSyncSentinel } from "./in-sync-sentinel.ts";
 import { replication } from "./replication.ts";
 import { sentinel } from "./sentinel.ts";
 
@@ -10,5 +11,8 @@ export const SCENARIOS: Record<string, { run: Scenario; quickSeeds: number }> = 
   "large-cluster": { run: largeCluster, quickSeeds: 1 },
   durability: { run: durability, quickSeeds: 20 },
   replication: { run: replication, quickSeeds: 10 },
+  "in-sync-sentinel": { run: inSyncSentinel, quickSeeds: 20 },
+  /** The same checker, on Redis's guarantee. It is meant to fail. */
+  "async-sentinel": { run: (world) => inSyncSentinel(world, "no"), quickSeeds: 0 },
   sentinel: { run: sentinel, quickSeeds: 40 },
 };

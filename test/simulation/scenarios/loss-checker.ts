@@ -73,24 +73,26 @@ export class LossChecker {
     }
   }
 
-  /** Resolves once each of these primaries serves in sync with so many members, itself included. */
+  /** True if the primary serves in sync with so many members, itself included. Otherwise why not. */
+  async isInSync(client: Client, primary: Target, memberCount: number): Promise<true | string> {
+    const {
+      in_sync_state: state,
+      in_sync_members: members,
+      in_sync_reason: reason,
+    } = await client.info(primary, "replication");
+    return (
+      (state === "serving" && members?.split(" ").length === memberCount) ||
+      `${primary.ip} is ${state}: ${reason ?? members}`
+    );
+  }
+
   async untilInSync(
     client: Client,
     primaries: readonly Target[],
     memberCount: number,
     withinMs: number,
   ): Promise<void> {
-    await this.world.until("all are in sync", withinMs, async () => {
-      for (const primary of primaries) {
-        const {
-          in_sync_state: state,
-          in_sync_members: members,
-          in_sync_reason: reason,
-        } = await client.info(primary, "replication");
-        if (state !== "serving" || members?.split(" ").length !== memberCount)
-          return `${primary.ip} is ${state}: ${reason ?? members}`;
-      }
-      return true;
-    });
+    for (const primary of primaries)
+      await this.world.until("all are in sync", withinMs, () => this.isInSync(client, primary, memberCount));
   }
 }

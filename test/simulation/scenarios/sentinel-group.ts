@@ -17,6 +17,8 @@ export interface GroupPlan {
   /** In place of Redis's. */
   readonly timings?: Partial<Timings>;
   readonly usesNames?: boolean;
+  /** The Sentinels choose Redis's guarantee. */
+  readonly isAsync?: boolean;
   readonly nodeConfig?: (index: number) => string[];
   readonly sentinelConfig?: string[];
 }
@@ -52,7 +54,7 @@ export class SentinelGroup {
         ...(usesNames ? ["resolve-hostnames yes", "announce-hostnames yes", `announce-ip sentinel${i}`] : []),
         ...(plan.sentinelConfig ?? []),
       ];
-      const config = lines.map((line) => `sentinel ${line}`);
+      const config = [...lines.map((line) => `sentinel ${line}`), ...(plan.isAsync ? ["in-sync-failover no"] : [])];
       const sentinel = world.addNode(`sentinel${i}`, config, ["--sentinel"]);
       sentinel.onStart = (engine) => Object.assign(engine.feature(Sentinel).timings, plan.timings);
       this.checkElectionsOf(sentinel);

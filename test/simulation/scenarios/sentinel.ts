@@ -6,7 +6,7 @@ import type { World } from "../world/world.ts";
 import { GROUP, SentinelGroup } from "./sentinel-group.ts";
 
 /** Shorter than Redis's, so that less time is spent idle. */
-const TIMINGS = {
+export const TIMINGS = {
   "info-period": 1500,
   "ping-period": 400,
   "ask-period": 200,
@@ -70,6 +70,7 @@ export async function sentinel(world: World): Promise<void> {
     failoverTimeoutMs: 1000,
     timings: TIMINGS,
     usesNames: world.chance(0.2),
+    isAsync: world.chance(0.5),
     nodeConfig: () => [
       "repl-timeout 3",
       "repl-ping-replica-period 1",
