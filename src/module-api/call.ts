@@ -42,6 +42,8 @@ export interface ModuleCall {
   create<Value>(key: Slice, type: DataType<Value>, build: (memory: Memory) => Value): Value;
   /** Like `create`, for a value that needs no `Memory`. A slice is copied. */
   set<Value>(key: Slice, type: DataType<Value>, value: Value): void;
+  /** Takes away the expiry of a key of any type. */
+  persist(key: Slice): void;
   /** Deletes a key of any type, also in another database. Returns whether it was there. */
   delete(key: Slice, db?: DatabaseView): boolean;
   /** Says that a key from `edit` was left as it was, which spares the log. */

@@ -6,6 +6,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { MemoryGuard } from "../engine/memory-guard.ts";
 import type { KeyEvent } from "../keyspace/events.ts";
 import type { Word } from "../keyspace/keyspace.ts";
+import { NO_EXPIRY } from "../keyspace/records.ts";
 import { ValueType } from "../keyspace/values.ts";
 import { encodeUtf8 } from "../memory/bytes.ts";
 import { type Handle, type Heap, NONE } from "../memory/heap.ts";
@@ -151,6 +152,15 @@ export class Runner implements ModuleCall, Allowance {
     // A new box would free the blocks of the old one.
     else if (old !== NONE && value === this.valueIn(old, type)) this.edit(key, type);
     else this.store(key, old, hosted, new Box(hosted, value, undefined));
+  }
+
+  persist(key: Slice): void {
+    this.checkWrite();
+    const { db } = this.call;
+    const record = db.edit(key);
+    if (record === NONE || db.records.expiry(record) === NO_EXPIRY) return;
+    this.changes.add(key, db.setExpiry(key, record, NO_EXPIRY));
+    this.changes.areCertain = true;
   }
 
   delete(key: Slice, view?: DatabaseView): boolean {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Slice } from "../memory/slice.ts";
-import { murmurHash64A, Word64 } from "./murmur-hash.ts";
+import { murmurHash2, murmurHash64A, Word64 } from "./murmur-hash.ts";
 
 function hashWithBigints(bytes: Uint8Array, seed: bigint): bigint {
   const multiply = (value: bigint) => BigInt.asUintN(64, value * 0xc6a4a7935bd1e995n);
@@ -33,4 +33,11 @@ test("it gives SMHasher's verification value", () => {
   const hashes = Buffer.alloc(256 * 8);
   for (let i = 0; i < 256; i++) hashes.writeBigUInt64LE(hash(counting.subarray(0, i), BigInt(256 - i)), i * 8);
   expect(BigInt.asUintN(32, hash(hashes, 0n))).toBe(0x1f0d3804n);
+});
+
+test("the 32-bit hash gives SMHasher's verification value", () => {
+  const counting = Slice.from(Uint8Array.from({ length: 256 }, (_, i) => i));
+  const hashes = Buffer.alloc(256 * 4);
+  for (let i = 0; i < 256; i++) hashes.writeInt32LE(murmurHash2(counting.part(0, i), 256 - i), i * 4);
+  expect(murmurHash2(Slice.from(hashes), 0)).toBe(0x27864c1e);
 });

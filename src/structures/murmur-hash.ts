@@ -1,6 +1,6 @@
 /**
- * Austin Appleby's MurmurHash64A, in 32-bit halves. Anyone can make it collide, so it is only for stored formats
- * that prescribe it, and never for a table.
+ * Austin Appleby's MurmurHash2, and MurmurHash64A in 32-bit halves. Anyone can make them collide, so they are only for
+ * stored formats that prescribe them, and never for a table.
  */
 import type { Slice } from "../memory/slice.ts";
 
@@ -66,4 +66,19 @@ export function murmurHash64A(bytes: Slice, seed: Word64, into: Word64): Word64 
   into.high = productHigh(high, low);
   into.low = productLow(low) ^ (into.high >>> FOLD_SHIFT);
   return into;
+}
+
+/** The 32-bit MurmurHash2, as a signed integer. */
+export function murmurHash2(bytes: Slice, seed: number): number {
+  const { view } = bytes.region;
+  const { end } = bytes;
+  let hash = seed ^ bytes.length;
+  let at = bytes.start;
+  for (; at + 4 <= end; at += 4) {
+    const word = productLow(view.getInt32(at, true));
+    hash = productLow(hash) ^ productLow(word ^ (word >>> 24));
+  }
+  if (at < end) hash = productLow(hash ^ partialWord(view, at, end));
+  hash = productLow(hash ^ (hash >>> 13));
+  return hash ^ (hash >>> 15);
 }
