@@ -18,6 +18,7 @@ export { addInt64, INT64_MAX, type Int64, multiplyInt64, parseInt64 } from "../m
 export { prefixedSize, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 export { Region } from "../memory/region.ts";
 export { Slice } from "../memory/slice.ts";
+export { touch } from "../memory/touch.ts";
 export { CommandError, SYNTAX_ERROR, WRONG_TYPE, wrongArity } from "../protocol/errors.ts";
 export type { Reply } from "../protocol/reply.ts";
 export { Area, OUTSIDE } from "../structures/geo/area.ts";

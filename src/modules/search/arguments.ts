@@ -4,9 +4,9 @@ function badArguments(option: string, reason: string): CommandError {
   return new CommandError(`Bad arguments for ${option}: ${reason}`);
 }
 
-function converted(value: number, option: string, min: number): number {
+function converted(value: number, option: string, min: number, max = Infinity): number {
   if (Number.isNaN(value)) throw badArguments(option, "Could not convert argument to expected type");
-  if (value < min) throw badArguments(option, "Value is outside acceptable bounds");
+  if (value < min || value > max) throw badArguments(option, "Value is outside acceptable bounds");
   return value;
 }
 
@@ -20,12 +20,19 @@ export function readText(args: Arguments, option: string): string {
   return readSlice(args, option).toString();
 }
 
-export function readInteger(args: Arguments, option: string, min = 0): number {
-  return converted(Number(parseInt64(readSlice(args, option))), option, min);
+export function readInteger(args: Arguments, option: string, min = 0, max = Infinity): number {
+  return converted(Number(parseInt64(readSlice(args, option))), option, min, max);
 }
 
 export function readDouble(args: Arguments, option: string, min = -Infinity): number {
   return converted(parseDouble(readSlice(args, option)), option, min);
+}
+
+export function readChoice<Choice extends string>(args: Arguments, option: string, choices: readonly Choice[]): Choice {
+  const word = readSlice(args, option);
+  const choice = choices.find((each) => word.is(each));
+  if (choice === undefined) throw badArguments(option, "Unknown argument");
+  return choice;
 }
 
 /** A count, and that many words. */

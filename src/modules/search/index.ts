@@ -4,11 +4,22 @@ import { SEARCHING_COMMANDS } from "./commands/searching.ts";
 import { TERM_COMMANDS } from "./commands/terms.ts";
 import { OPTIONS } from "./options.ts";
 import { SAVED_INDEXES } from "./saved-indexes.ts";
+import { DICTIONARY_COMMANDS, savedDictionaries } from "./spelling/dictionaries.ts";
+import { spellcheck } from "./spelling/spellcheck.ts";
+import { SUGGESTION_COMMANDS, suggestionsType } from "./suggest/commands.ts";
 
 export const search = defineModule({
   name: "search",
   version: 21000,
-  commands: [...INDEX_COMMANDS, ...SEARCHING_COMMANDS, ...TERM_COMMANDS],
-  savedData: [SAVED_INDEXES],
+  commands: [
+    ...INDEX_COMMANDS,
+    ...SEARCHING_COMMANDS,
+    ...TERM_COMMANDS,
+    ...SUGGESTION_COMMANDS,
+    ...DICTIONARY_COMMANDS,
+    spellcheck,
+  ],
+  types: [suggestionsType],
+  savedData: [SAVED_INDEXES, savedDictionaries],
   options: OPTIONS,
 });

@@ -93,7 +93,8 @@ export class Execution {
     return field?.index instanceof type && !field.spec.flags.has("NOINDEX") ? field.index : undefined;
   }
 
-  private open(node: QueryNode, outerScope: readonly string[] | undefined): Matches {
+  /** Opens a part of the query anew, for a second pass over its matches. */
+  open(node: QueryNode, outerScope: readonly string[] | undefined): Matches {
     const matches = this.openBare(node, narrow(outerScope, node.scope));
     matches.weight *= node.weight ?? 1;
     return this.observe(matches);

@@ -1,6 +1,7 @@
 /** The clauses that name one field which is not text. Each starts after the field's name, or its colon. */
 import { toCircle } from "../fields/geo.ts";
 import { withoutEscapes } from "../text/tokenizer.ts";
+import { acceptVectorRange } from "../vector/clauses.ts";
 import type { QueryNode, TermNode } from "./nodes.ts";
 import { rangeBetween, type ValueTokens } from "./values.ts";
 
@@ -19,6 +20,8 @@ export function parseComparison(tokens: ValueTokens, field: string): QueryNode {
 /** `[min max]`, `[value]` or `[longitude latitude radius unit]`. */
 export function parseBrackets(tokens: ValueTokens, field: string, dialect: number): QueryNode {
   tokens.expect("[");
+  const ofVectors = dialect > 1 ? acceptVectorRange(tokens, field) : undefined;
+  if (ofVectors !== undefined) return ofVectors;
   const first = tokens.bound();
   const second = dialect > 1 && !first.isExcluded && tokens.peek().kind === "]" ? first : tokens.bound();
   if (tokens.accept("]")) return { kind: "range", field, range: rangeBetween(first, second) };

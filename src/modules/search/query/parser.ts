@@ -8,6 +8,7 @@ import { CommandError } from "../../../module-api/index.ts";
 import type { Language } from "../text/languages.ts";
 import { lowerCase } from "../text/letter-case.ts";
 import { withoutEscapes, wordsOf } from "../text/tokenizer.ts";
+import { parseNearest } from "../vector/clauses.ts";
 import { COMPARISONS, parseBrackets, parseComparison, parseTags } from "./field-clauses.ts";
 import { narrow, type QueryNode } from "./nodes.ts";
 import { ValueTokens } from "./values.ts";
@@ -49,7 +50,8 @@ class Parser {
   query(): QueryNode {
     const { tokens } = this;
     if (tokens.accept("end")) return { kind: "none" };
-    const root = this.expression() ?? { kind: "none" };
+    const filter = this.expression() ?? { kind: "none" };
+    const root = this.isModern && tokens.accept("=>") ? parseNearest(tokens, filter) : filter;
     tokens.expect("end");
     return root;
   }

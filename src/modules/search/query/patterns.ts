@@ -76,6 +76,8 @@ export class EditDistance {
   /** Each character's bytes as one number. */
   private readonly characters: Int32Array;
   private readonly row: Int32Array;
+  /** The least distance to any start of the text that was last fed. */
+  private nearestStart = 0;
 
   constructor(word: string, limit: number) {
     this.limit = limit;
@@ -92,16 +94,23 @@ export class EditDistance {
     return this.feed(region.bytes, start, end) ? this.row[length] : this.limit + 1;
   }
 
-  /** Whether a word that starts with these bytes could be within the limit. */
-  mayStartWith(bytes: string): boolean {
+  /** The same for the nearest of the text's starts. */
+  toStartOf({ region, start, end }: Slice): number {
+    this.feed(region.bytes, start, end);
+    return this.nearestStart;
+  }
+
+  /** Whether a word that starts with these bytes could be within the limit or, with `orGoOn`, have a start that is. */
+  mayStartWith(bytes: string, orGoOn = false): boolean {
     // The last character may be incomplete.
     const whole = Buffer.from(bytes.replace(/[\xc0-\xff][\x80-\xbf]*$/, ""), "latin1");
-    return this.feed(whole, 0, whole.length);
+    return this.feed(whole, 0, whole.length) || (orGoOn && this.nearestStart <= this.limit);
   }
 
   private feed(bytes: Uint8Array, start: number, end: number): boolean {
     const { characters, row } = this;
     for (let i = 0; i < row.length; i++) row[i] = i;
+    this.nearestStart = characters.length;
     for (let at = start; at < end; ) {
       let code = bytes[at++];
       while (at < end && isContinuation(bytes[at])) code = (code << 8) | bytes[at++];
@@ -114,6 +123,7 @@ export class EditDistance {
         if (cost < least) least = cost;
       }
       if (least > this.limit) return false;
+      this.nearestStart = Math.min(this.nearestStart, row[characters.length]);
     }
     return true;
   }

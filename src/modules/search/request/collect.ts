@@ -1,6 +1,7 @@
 import { formatDouble, type Slice } from "../../../module-api/index.ts";
 import type { Document, Path } from "../documents/document.ts";
 import type { SortKey } from "../fields/sort-key.ts";
+import { Highlighter } from "../highlight/highlighter.ts";
 import type { Explanation } from "../matches/scorer.ts";
 import type { Execution } from "../query/execution.ts";
 import { type Hit, LOAD_STEPS, type Ranking } from "./rank.ts";
@@ -98,6 +99,8 @@ export function pathOf({ contents, index }: Execution, name: string): Path | und
 export function collect(execution: Execution, request: SearchRequest, { total, hits }: Ranking): Results {
   const { flags } = request;
   const loader = flags.has("NOCONTENT") ? undefined : new FieldLoader(execution, request);
+  const page = hits.slice(request.offset);
+  const highlighter = request.markup.isEmpty ? undefined : new Highlighter(execution, request, page);
   const hasPayloads = flags.has("WITHPAYLOADS");
   const resultOf = ({ id, score, explanation, sortKey }: Hit): Result => ({
     key: execution.contents.documents.keyOf(id),
@@ -105,7 +108,7 @@ export function collect(execution: Execution, request: SearchRequest, { total, h
     explanation,
     payload: hasPayloads ? execution.payloadOf(id) : undefined,
     sortKey,
-    fields: loader?.load(id) ?? [],
+    fields: loader === undefined ? [] : (highlighter?.apply(id, loader.load(id)) ?? loader.load(id)),
   });
-  return { total, results: hits.slice(request.offset).map(resultOf) };
+  return { total, results: page.map(resultOf) };
 }

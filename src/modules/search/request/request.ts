@@ -1,5 +1,6 @@
 import { type Arguments, CommandError, type ModuleHost } from "../../../module-api/index.ts";
 import { readList, readText } from "../arguments.ts";
+import { Markup } from "../highlight/markup.ts";
 import { OPTIONS } from "../options.ts";
 import { QueryOptions } from "../query/query.ts";
 
@@ -30,6 +31,7 @@ export class SearchRequest {
   /** Undefined for the best score first. */
   sortBy: string | undefined = undefined;
   isDescending = false;
+  readonly markup = new Markup();
   offset = 0;
   count = 10;
 
@@ -45,7 +47,7 @@ export class SearchRequest {
       else if (args.accept("RETURN")) this.readReturned(readList(args, "RETURN"));
       else if (args.accept("SORTBY")) this.readSort(args);
       else if (args.accept("FORMAT")) readFormat(args);
-      else if (!this.options.accept(args) && !this.options.acceptFilter(args)) {
+      else if (!this.options.accept(args) && !this.options.acceptFilter(args) && !this.markup.accept(args)) {
         const position = args.position - first + 1;
         throw new CommandError(`Unknown argument \`${args.text()}\` at position ${position} for <main>`);
       }

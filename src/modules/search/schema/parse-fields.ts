@@ -7,6 +7,7 @@ import { numericType } from "../fields/numeric.ts";
 import { parseTag } from "../fields/tag.ts";
 import { parseText } from "../fields/text.ts";
 import { MAX_TEXT_FIELDS } from "../matches/occurrences.ts";
+import { parseVector } from "../vector/vector-field.ts";
 
 const MAX_FIELDS = 1024;
 
@@ -18,6 +19,7 @@ const TYPES: Readonly<Record<string, TypeParser>> = {
   TAG: parseTag,
   NUMERIC: (_args, _flags, _acceptCommon, source) => numericType(source.name === "HASH"),
   GEO: () => GEO_TYPE,
+  VECTOR: (args, _flags, _acceptCommon, source) => parseVector(args, source),
   GEOSHAPE: () => {
     throw new CommandError("GEOSHAPE fields are not supported");
   },
