@@ -35,6 +35,8 @@ const server = defineConfig({
     cleanDir: true,
     entryFileNames: "[name].cjs",
     chunkFileNames: "[name].cjs",
+    // Left alone, what `redshank/module` shares with the server would become a chunk of its own.
+    codeSplitting: { groups: [{ name: "server", test: /src[\\/](server[\\/]instance|module-api[\\/]index)\.ts$/ }] },
   },
 });
 

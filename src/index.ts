@@ -1,17 +1,6 @@
-import { openConsole } from "./console/index.ts";
-import { createServer as create, type RedshankServer, type ServerOptions } from "./server/create-server.ts";
-
-export type { RedshankServer, ServerOptions } from "./server/create-server.ts";
 export { type Argument, ReplyError, type ReplyValue } from "./server/local-connection.ts";
-
-/**
- * Starts a server inside this process, and resolves once its data is loaded. A process can have any number.
- *
- * @example
- * const server = await createServer();
- * await server.call("SET", "bird", "redshank");
- * const client = new Redis(server.url);
- */
-export function createServer(options: ServerOptions = {}): Promise<RedshankServer> {
-  return create(options, openConsole);
-}
+export type { ServerClock } from "./testing/clocks.ts";
+export { type ClusterOptions, createCluster, type RedshankCluster } from "./testing/cluster.ts";
+export { createServer, type RedshankServer, type Saved, type ServerOptions } from "./testing/embedded-server.ts";
+export type { FailureOptions, Faults } from "./testing/faults.ts";
+export { createSentinelGroup, type SentinelGroup, type SentinelGroupOptions } from "./testing/sentinel-group.ts";

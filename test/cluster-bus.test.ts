@@ -10,9 +10,9 @@ import { type Body, HEADER_BYTES, type Header, type Packet } from "../src/cluste
 import type { Cluster } from "../src/cluster/cluster.ts";
 import { nodeLines, parseNodeLines } from "../src/cluster/node-lines.ts";
 import { BITMAP_BYTES, rangesIn } from "../src/cluster/slot-bitmap.ts";
+import { createServer as createRedshank } from "../src/index.ts";
 import { Slice } from "../src/memory/slice.ts";
 import { Random } from "../src/platform/random.ts";
-import { createServer as createRedshank } from "../src/server/create-server.ts";
 import { makeCertificates } from "./support/certificates.ts";
 import { Member } from "./support/cluster.ts";
 import { RawClient } from "./support/raw-client.ts";

@@ -150,7 +150,8 @@ export class Engine {
 
   /** Moves the data's time up to the present. Not to be called while a command runs. */
   updateTime(): void {
-    if (this.suspension.task === undefined) this.keyspace.setTime(this.platform.dataClock.nowMs());
+    const { dataClock } = this.platform;
+    if (this.suspension.task === undefined) this.keyspace.setTime(dataClock.nowMs(), dataClock.isStill);
   }
 
   resetStats(): void {

@@ -2,7 +2,7 @@ import type { Handle } from "../memory/heap.ts";
 import { Region } from "../memory/region.ts";
 import { Slice } from "../memory/slice.ts";
 import { HASH_SPACE } from "../structures/directory.ts";
-import type { Budget, Job } from "../structures/storage.ts";
+import { Budget, type Job } from "../structures/storage.ts";
 import type { Database } from "./database.ts";
 import type { Deadlines } from "./deadlines.ts";
 import { Hash } from "./hash/hash.ts";
@@ -43,7 +43,8 @@ export class ExpirySweep implements Job {
       const { table } = db;
       const { length } = table.deadlines;
       for (let i = 0; i < Math.min(length, FITTED_PARTS_PER_TICK); i++) table.fitDeadlines(this.fittedParts++ % length);
-      if (table.earliestMs < this.keyspace.nowMs || table.sweptPart > 0 || table.sweptTo > 0) this.due.push(db);
+      if (table.earliestMs < this.keyspace.presentHorizonMs || table.sweptPart > 0 || table.sweptTo > 0)
+        this.due.push(db);
     }
   }
 
@@ -56,6 +57,15 @@ export class ExpirySweep implements Job {
     this.misses = 0;
   }
 
+  /** Removes all that is due, at once. The pass that is under way has been over some keys before their time. */
+  finish(): void {
+    for (let pass = 0; pass < 2; pass++) {
+      this.restingTicks = 0;
+      this.tick();
+      while (this.hasWork) this.step(new Budget(2 ** 20));
+    }
+  }
+
   /** Returns true at the end of the table. */
   private sweep(db: Database, budget: Budget): boolean {
     const { table } = db;
@@ -64,7 +74,7 @@ export class ExpirySweep implements Job {
       const deadlines = table.deadlines[table.sweptPart];
       if (deadlines === undefined) continue;
       if (budget.isSpent) return false;
-      const isDue = table.sweptTo > 0 || deadlines.earliestMs < this.keyspace.nowMs;
+      const isDue = table.sweptTo > 0 || deadlines.earliestMs < this.keyspace.presentHorizonMs;
       const isDone = !isDue || this.sweepPart(db, deadlines, budget);
       table.earliestMs = Math.min(table.earliestMs, deadlines.earliestMs);
       if (!isDone) return false;
@@ -83,7 +93,7 @@ export class ExpirySweep implements Job {
     let range = deadlines.rangeOf(table.sweptTo);
     for (; range < rangeCount && !budget.isSpent; range++) {
       const boundMs = deadlines.boundOf(range);
-      if (boundMs >= this.keyspace.nowMs) deadlines.note(range, boundMs);
+      if (boundMs >= this.keyspace.presentHorizonMs) deadlines.note(range, boundMs);
       else if (!this.visit(db, deadlines, range, budget)) break;
       if (range % SKIPPED_RANGES_PER_UNIT === 0) budget.spend(1);
     }
@@ -109,7 +119,7 @@ export class ExpirySweep implements Job {
         else this.misses++;
       }
     }
-    return deadlines.boundOf(range) >= this.keyspace.nowMs;
+    return deadlines.boundOf(range) >= this.keyspace.presentHorizonMs;
   }
 
   /** Returns when the hash is next due. */
@@ -117,7 +127,7 @@ export class ExpirySweep implements Job {
     const hash = new Hash(db, this.copyKey(record), record);
     if (!hash.mayExpire) {
       this.misses++;
-      return Math.max(hash.nextExpiryMs, this.keyspace.nowMs);
+      return Math.max(hash.nextExpiryMs, Math.ceil(this.keyspace.presentHorizonMs));
     }
     hash.expireDue(budget);
     return hash.nextExpiryMs;

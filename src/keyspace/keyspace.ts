@@ -43,8 +43,10 @@ export class Keyspace {
   nowMs = 0;
   /** Counts commits, so that the dispatcher can tell whether a command changed anything. */
   changeCount = 0;
-  /** What expires before this time is gone. It is `nowMs`, except during a replay. */
+  /** What expires before this time is gone. It is `presentHorizonMs`, except during a replay. */
   expiryHorizonMs = 0;
+  /** `nowMs`, or just after it. */
+  presentHorizonMs = 0;
   /** How many reasons there are to evict nothing and to remove nothing that has expired. */
   expiryPauses = 0;
   /** The running command comes from a log. It has succeeded before, so neither time nor `maxmemory` may change it. */
@@ -78,16 +80,18 @@ export class Keyspace {
     return this.expiryPauses > 0 || (this.isReplica && !this.isWriting);
   }
 
-  setTime(nowMs: number): void {
-    if (nowMs === this.nowMs) return;
+  /** A key lasts through its last millisecond. On a clock that `isStill` that would never end, so there it does not. */
+  setTime(nowMs: number, isStill = false): void {
+    const horizonMs = isStill ? nowMs + 0.5 : nowMs;
+    if (horizonMs === this.presentHorizonMs) return;
     this.nowMs = nowMs;
-    this.expiryHorizonMs = nowMs;
+    this.expiryHorizonMs = this.presentHorizonMs = horizonMs;
     this.access.setTime(nowMs);
   }
 
   setReplaying(isReplaying: boolean): void {
     this.isReplaying = isReplaying;
-    this.expiryHorizonMs = isReplaying ? 0 : this.nowMs;
+    this.expiryHorizonMs = isReplaying ? 0 : this.presentHorizonMs;
   }
 
   observe(observer: KeyObserver): void {

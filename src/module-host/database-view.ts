@@ -8,21 +8,28 @@ import type { DataType } from "../module-api/data-type.ts";
 import type { DatabaseView, HashView } from "../module-api/host.ts";
 import { typedValue } from "./values.ts";
 
+/** The last value of `nowMs` at which something that expires at `atMs` is still there. */
+function lastMsOf({ keyspace }: Database, atMs: number): number {
+  return keyspace.presentHorizonMs > keyspace.nowMs ? atMs - 1 : atMs;
+}
+
 class FieldsView implements HashView {
   private readonly hash: Hash;
+  private readonly db: Database;
 
-  constructor(hash: Hash) {
-    this.hash = hash;
+  constructor(db: Database, key: Slice, record: Handle) {
+    this.db = db;
+    this.hash = new Hash(db, key, record);
   }
 
   get nextExpiryMs(): number {
     const { hash } = this;
-    if (!hash.hasExpiredFields) return hash.nextExpiryMs;
+    if (!hash.hasExpiredFields) return lastMsOf(this.db, hash.nextExpiryMs);
     let earliestMs = Infinity;
     hash.forEach((pair, fields) => {
       if (fields.expiry(pair) !== NO_EXPIRY) earliestMs = Math.min(earliestMs, fields.expiry(pair));
     });
-    return earliestMs;
+    return lastMsOf(this.db, earliestMs);
   }
 
   get(field: Slice): Slice | undefined {
@@ -67,13 +74,13 @@ export class View implements DatabaseView {
 
   hash(key: Slice): HashView | undefined {
     const record = this.find(key, ValueType.Hash);
-    return record === NONE ? undefined : new FieldsView(new Hash(this.db, key, record));
+    return record === NONE ? undefined : new FieldsView(this.db, key, record);
   }
 
   expiryOf(key: Slice): number {
     const record = this.db.table.entries.find(key);
     const atMs = record === NONE ? NO_EXPIRY : this.db.records.expiry(record);
-    return atMs === NO_EXPIRY ? Infinity : atMs;
+    return atMs === NO_EXPIRY ? Infinity : lastMsOf(this.db, atMs);
   }
 
   scan(cursor: number, count: number, visit: (key: Slice) => void): number {

@@ -2,7 +2,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { HistoryPoint } from "../engine/replication.ts";
 import type { Restriction } from "../engine/restrictions.ts";
 import { Staging } from "../keyspace/staging.ts";
-import { CommandError } from "../protocol/errors.ts";
+import { LOADING } from "../protocol/errors.ts";
 import { FunctionRegistry } from "../scripting/function-registry.ts";
 import { FileFault } from "./data-error.ts";
 import { FileLoader, type Reading } from "./file-loader.ts";
@@ -14,8 +14,8 @@ const REPORT_EVERY_MS = 1000;
 /** At the start, clients wait for this much rather than get LOADING. So a small server is ready once it listens. */
 const PATIENCE_BYTES = 2 * 1024 * 1024;
 
-const LOADING: Restriction = {
-  error: new CommandError("LOADING Redis is loading the dataset in memory"),
+const WHILE_LOADING: Restriction = {
+  error: LOADING,
   refusesWrites: true,
   alsoRefuses: (command) => !command.has("loading"),
 };
@@ -43,11 +43,10 @@ export class Loading {
     this.startedMs = this.reportedMs = engine.platform.dataClock.nowMs();
     this.holdsClients = occasion === "start";
     if (this.holdsClients) engine.pause.begin("all", Infinity);
-    else engine.restrictions.set(this, LOADING);
+    else engine.restrictions.set(this, WHILE_LOADING);
     engine.keyspace.expiryPauses++;
     // A waiter would be served from data that is only half there.
-    for (const client of engine.clients.byId.values())
-      if (client.waiter) engine.blocking.timeOut(client, LOADING.error);
+    for (const client of engine.clients.byId.values()) if (client.waiter) engine.blocking.timeOut(client, LOADING);
   }
 
   end(): void {
@@ -103,7 +102,7 @@ export class Loading {
   private releaseClients(): void {
     if (!this.holdsClients) return;
     this.holdsClients = false;
-    this.engine.restrictions.set(this, LOADING);
+    this.engine.restrictions.set(this, WHILE_LOADING);
     this.engine.pause.end();
   }
 

@@ -1,14 +1,10 @@
+import { performance } from "node:perf_hooks";
 import timers from "node:timers";
 
 // Captured now, so that fake timers installed later by a host's tests cannot freeze a flush.
 const { setTimeout, clearTimeout, setImmediate } = timers;
-const { hrtime } = process;
-
-/** `performance.now` reads the same clock, but first spends as long again on checking its receiver. */
-function monotonicMs(): number {
-  const time = hrtime();
-  return time[0] * 1e3 + time[1] / 1e6;
-}
+/** Fake timers replace the global `performance` and `process.hrtime`, but not this. */
+const monotonicMs = (): number => performance.now();
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
@@ -17,6 +13,8 @@ export interface Timer {
 }
 
 export interface Clock {
+  /** It moves only when a test says so. */
+  readonly isStill?: boolean;
   nowMs(): number;
   /** Calls back once, no sooner than `delayMs` from now. */
   after(delayMs: number, callback: () => void): Timer;

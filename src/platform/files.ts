@@ -1,3 +1,5 @@
+import { types } from "node:util";
+
 /** Told that an operation in the background has ended. It is never called before the operation's method returns. */
 export type Done = (error?: Error) => void;
 
@@ -44,5 +46,5 @@ export interface Files {
 }
 
 export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
-  return error instanceof Error && "code" in error;
+  return types.isNativeError(error) && "code" in error;
 }

@@ -35,11 +35,15 @@ export interface Platform {
   randomBytes(length: number): Buffer;
 }
 
-export function nodePlatform(collect?: () => void): Platform {
+export function nodePlatform(
+  collect?: () => void,
+  network: Network = new NodeNetwork(),
+  dataClock: Clock = wallClock,
+): Platform {
   return {
-    dataClock: wallClock,
+    dataClock,
     clock: monotonicClock,
-    network: new NodeNetwork(),
+    network,
     files: nodeFiles,
     memory: {
       ceilingBytes: Math.min(totalmem(), process.constrainedMemory() || Infinity),

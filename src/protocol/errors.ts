@@ -21,6 +21,8 @@ export const INTEGER_OVERFLOW = new CommandError("ERR increment or decrement wou
 export const FLOAT_OVERFLOW = new CommandError("ERR increment would produce NaN or Infinity");
 export const NO_SUCH_KEY = new CommandError("ERR no such key");
 export const OUT_OF_MEMORY = new CommandError("OOM command not allowed when used memory > 'maxmemory'.");
+export const LOADING = new CommandError("LOADING Redis is loading the dataset in memory");
+export const READ_ONLY = new CommandError("READONLY You can't write against a read only replica.");
 
 export function wrongArity(commandName: string): CommandError {
   return new CommandError(`ERR wrong number of arguments for '${commandName}' command`);

@@ -5,7 +5,7 @@ import { type HistoryPoint, MASTER_DOWN, type ReplicationHooks } from "../engine
 import type { Restriction } from "../engine/restrictions.ts";
 import type { DataFiles } from "../persistence/data-files.ts";
 import type { Address } from "../platform/network.ts";
-import { CommandError } from "../protocol/errors.ts";
+import { CommandError, READ_ONLY } from "../protocol/errors.ts";
 import { Failover } from "./failover.ts";
 import { History } from "./history.ts";
 import { InSync } from "./in-sync/in-sync.ts";
@@ -17,8 +17,8 @@ import { type Handover, PrimaryLink } from "./replica/primary-link.ts";
 import { LinkError } from "./replica/wire.ts";
 import { INFO_PARTS } from "./status.ts";
 
-const READ_ONLY: Restriction = {
-  error: new CommandError("READONLY You can't write against a read only replica."),
+const WHILE_REPLICA: Restriction = {
+  error: READ_ONLY,
   refusesWrites: true,
 };
 const STALE: Restriction = {
@@ -193,7 +193,7 @@ export class Replication implements ReplicationHooks {
     keyspace.isReplica = isReplica;
     this.localWrites.setWatching(isReplica);
     this.refusesStaleData = isReplica && !this.isLinkUp && !config.values["replica-serve-stale-data"];
-    restrictions.set(READ_ONLY, isReplica && config.values["replica-read-only"] ? READ_ONLY : undefined);
+    restrictions.set(WHILE_REPLICA, isReplica && config.values["replica-read-only"] ? WHILE_REPLICA : undefined);
     restrictions.set(STALE, this.refusesStaleData ? STALE : undefined);
   }
 

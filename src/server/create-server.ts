@@ -1,13 +1,14 @@
 import { Config } from "../engine/config/config.ts";
 import { applyDirectives, type Directive } from "../engine/config/directives.ts";
+import type { Engine } from "../engine/engine.ts";
 import { Log } from "../engine/log.ts";
 import { encodeUtf8 } from "../memory/bytes.ts";
 import type { Module } from "../module-api/module.ts";
-import { nodePlatform, type Platform } from "../platform/platform.ts";
+import type { Platform } from "../platform/platform.ts";
 import { type ConsoleOpener, Instance } from "./instance.ts";
 import { type Argument, LocalConnection, type ReplyValue } from "./local-connection.ts";
 
-export interface ServerOptions {
+export interface BasicOptions {
   /** The TCP port on 127.0.0.1. By default, a free one. */
   port?: number;
   /**
@@ -21,7 +22,7 @@ export interface ServerOptions {
   modules?: readonly Module[];
 }
 
-export interface RedshankServer {
+export interface BasicServer {
   readonly port: number;
   /** As in `redis://127.0.0.1:41234`. */
   readonly url: string;
@@ -36,7 +37,7 @@ export interface RedshankServer {
   close(): Promise<void>;
 }
 
-function toDirectives(settings: NonNullable<ServerOptions["config"]>): Directive[] {
+function toDirectives(settings: NonNullable<BasicOptions["config"]>): Directive[] {
   return Object.entries(settings).map(([name, value]) => {
     const text = typeof value === "boolean" ? (value ? "yes" : "no") : encodeUtf8(String(value));
     return { words: [name, text], origin: "createServer" };
@@ -45,14 +46,14 @@ function toDirectives(settings: NonNullable<ServerOptions["config"]>): Directive
 
 /** An instance that listens on loopback and, unless it is given somewhere to, logs nothing. */
 export async function startEmbedded(
-  options: ServerOptions,
+  options: BasicOptions,
   platform: Platform,
   writeLog: (line: string) => void = () => {},
-  openConsole?: ConsoleOpener,
+  { openConsole, beforeLoad }: { openConsole?: ConsoleOpener; beforeLoad?(engine: Engine): void } = {},
 ): Promise<Instance> {
   const config = new Config();
   const dir = options.dir ?? options.config?.dir;
-  const storage: ServerOptions["config"] = dir === undefined ? { appendonly: false, save: "" } : { dir };
+  const storage: BasicOptions["config"] = dir === undefined ? { appendonly: false, save: "" } : { dir };
   applyDirectives(config, toDirectives({ bind: "127.0.0.1", port: options.port ?? 0, ...storage, ...options.config }));
   if (dir !== undefined) platform.files.makeFolder(config.values.dir);
   const log = new Log(config, platform.dataClock, writeLog);
@@ -66,12 +67,18 @@ export async function startEmbedded(
     openConsole,
     modules: options.modules,
   });
+  try {
+    beforeLoad?.(instance.engine);
+  } catch (error) {
+    await instance.stop();
+    throw error;
+  }
   await instance.load();
   return instance;
 }
 
 /** The public face of an instance. */
-export function embed(instance: Instance): RedshankServer {
+export function embed(instance: Instance): BasicServer {
   const { engine } = instance;
   const { port } = engine.config.values;
   let connection: LocalConnection | undefined;
@@ -92,8 +99,4 @@ export function embed(instance: Instance): RedshankServer {
     callBuffer: (...words) => send(words, true) as Promise<ReplyValue<Buffer | string>>,
     close: () => instance.stop(),
   };
-}
-
-export async function createServer(options: ServerOptions = {}, openConsole?: ConsoleOpener): Promise<RedshankServer> {
-  return embed(await startEmbedded(options, nodePlatform(), undefined, openConsole));
 }

@@ -1,3 +1,4 @@
+import { types } from "node:util";
 import { Region } from "../memory/region.ts";
 import type { Connection, ConnectionEvents } from "../platform/network.ts";
 import { type ReplyBuilder, ReplyParser } from "../protocol/reply-parser.ts";
@@ -20,7 +21,7 @@ function encodeRequest(words: readonly Argument[]): Buffer {
   let text = `*${words.length}\r\n`;
   const parts: Uint8Array[] = [];
   for (const word of words) {
-    if (word instanceof Uint8Array) {
+    if (types.isUint8Array(word)) {
       parts.push(Buffer.from(`${text}$${word.length}\r\n`), word);
       text = "\r\n";
     } else if (typeof word === "string" || typeof word === "number" || typeof word === "bigint") {
@@ -79,7 +80,8 @@ export class LocalConnection implements Connection, ReplyBuilder<unknown> {
   close(): void {
     this.isClosed = true;
     for (const call of this.pending.splice(this.answered)) call.reject(new Error("The connection was closed"));
-    queueMicrotask(() => this.events?.onClose());
+    // Fake timers can hold back `queueMicrotask`, but not a promise.
+    Promise.resolve().then(() => this.events?.onClose());
   }
 
   scalar(type: string, bytes: Buffer, start: number, end: number): unknown {

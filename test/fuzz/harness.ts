@@ -8,7 +8,7 @@ import type { Engine } from "../../src/engine/engine.ts";
 import { Log } from "../../src/engine/log.ts";
 import { TOPIC_KINDS } from "../../src/engine/pubsub.ts";
 import type { Platform } from "../../src/platform/platform.ts";
-import type { ServerOptions } from "../../src/server/create-server.ts";
+import type { BasicOptions } from "../../src/server/create-server.ts";
 import { Instance } from "../../src/server/instance.ts";
 import type { Draw } from "../differential/rule.ts";
 import { DIR, type Machine } from "../simulation/machine.ts";
@@ -29,7 +29,7 @@ export function withoutHanging(work: () => void): void {
 }
 
 async function startSentinel(
-  _options: ServerOptions,
+  _options: BasicOptions,
   platform: Platform,
   writeLog: (line: string) => void,
 ): Promise<Instance> {
@@ -50,7 +50,7 @@ async function startSentinel(
 }
 
 /** Starts a server that believes it has little memory. It has no real network, file or clock. */
-export async function startOn(machine: Machine, config: ServerOptions["config"], isSentinel = false): Promise<Engine> {
+export async function startOn(machine: Machine, config: BasicOptions["config"], isSentinel = false): Promise<Engine> {
   let engine: Engine | undefined;
   let reads = 0;
   const clock = {

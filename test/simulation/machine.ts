@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import { loadDigest } from "../../src/commands/string/digest.ts";
 import type { Platform } from "../../src/platform/platform.ts";
-import { type ServerOptions, startEmbedded } from "../../src/server/create-server.ts";
+import { type BasicOptions, startEmbedded } from "../../src/server/create-server.ts";
 import type { Instance } from "../../src/server/instance.ts";
 import { LocalConnection, ReplyError } from "../../src/server/local-connection.ts";
 import { ManualClock } from "../support/manual-clock.ts";
@@ -60,7 +60,7 @@ export class Machine {
 
   /** Returns a connection whose calls let time pass by themselves. */
   async start(
-    config: ServerOptions["config"] = {},
+    config: BasicOptions["config"] = {},
     parts: Partial<Platform> = {},
     launch = startEmbedded,
   ): Promise<Send> {

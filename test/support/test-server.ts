@@ -1,8 +1,8 @@
 import { onTestFinished } from "vitest";
 import { nodePlatform, type Platform } from "../../src/platform/platform.ts";
-import { embed, type ServerOptions, startEmbedded } from "../../src/server/create-server.ts";
+import { type BasicOptions, embed, startEmbedded } from "../../src/server/create-server.ts";
+import { ManualClock } from "../../src/testing/manual-clock.ts";
 import { auditAndEmpty } from "./audit.ts";
-import { ManualClock } from "./manual-clock.ts";
 import { RawClient, recordCommands } from "./raw-client.ts";
 
 /**
@@ -10,9 +10,9 @@ import { RawClient, recordCommands } from "./raw-client.ts";
  * internal errors, and closed.
  */
 export async function startServer(
-  config: ServerOptions["config"] = {},
+  config: BasicOptions["config"] = {},
   platform: Partial<Platform> = {},
-  modules: ServerOptions["modules"] = [],
+  modules: BasicOptions["modules"] = [],
 ) {
   const clock = new ManualClock();
   const instance = await startEmbedded(

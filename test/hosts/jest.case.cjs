@@ -1,0 +1,2 @@
+jest.useFakeTimers();
+require("./fake-timers.cjs")({ test, expect, timers: jest, load: async () => require("redshank") });

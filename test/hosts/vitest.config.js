@@ -1,0 +1,1 @@
+export default { test: { include: ["vitest.case.mjs"], server: { deps: { external: [/dist/] } } } };
