@@ -35,7 +35,10 @@ try {
   };
   for (const key of ["popularity", "equal"]) {
     const add = (i: number): Word[] => ["FT.SUGADD", key, words[i].text, key === "equal" ? 1 : words[i].popularity];
-    await compare(`SUGADD, ${key}`, async (one) => (await cpuNsOf(one, () => one.load(words.length, add))) / words.length);
+    await compare(
+      `SUGADD, ${key}`,
+      async (one) => (await cpuNsOf(one, () => one.load(words.length, add))) / words.length,
+    );
     const prefixes: [name: string, argumentsFor: (text: string) => string[]][] = [
       ["1 letter", (text) => [text.slice(0, 1)]],
       ["4 letters", (text) => [text.slice(0, 4)]],

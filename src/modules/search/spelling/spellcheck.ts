@@ -1,14 +1,14 @@
 import { type Arguments, CommandError, defineCommand, type ModuleHost, Slice } from "../../../module-api/index.ts";
 import { readingIndex } from "../access.ts";
 import { unknownArgument } from "../arguments.ts";
+import { EditDistance } from "../query/edit-distance.ts";
 import { Execution } from "../query/execution.ts";
 import { narrow, type QueryNode } from "../query/nodes.ts";
-import { EditDistance, findNear } from "../query/patterns.ts";
+import { findNear } from "../query/patterns.ts";
 import { prepareQuery, QueryOptions } from "../query/query.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { END } from "../store/ids.ts";
 import { Spelling } from "../suggest/entries.ts";
-import { commonStart } from "../suggest/tree-nodes.ts";
 import type { WordTree } from "../suggest/word-tree.ts";
 import { Dictionaries, GROUP } from "./dictionaries.ts";
 import { type Report, writeReport } from "./report.ts";
@@ -120,7 +120,7 @@ class Checker {
         meter.spend(word.length);
         if (distance.to(entry.folded(folded)) <= limit) found.push(entry.text);
       },
-      (range) => distance.mayStartWith(commonStart(range)),
+      ({ low, high }) => distance.mayLieBetween(low, high, false),
     );
     return found;
   }

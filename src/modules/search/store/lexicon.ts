@@ -99,7 +99,7 @@ function eachTerm({ block, used }: Leaf, visit: (term: Slice) => void): void {
   for (let at = start; at < start + used; at = term.end) visit(readPrefixed(region, at, term));
 }
 
-export function sharedLength(a: string, b: string): number {
+function sharedLength(a: string, b: string): number {
   let length = 0;
   while (length < a.length && a[length] === b[length]) length++;
   return length;

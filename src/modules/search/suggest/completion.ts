@@ -3,10 +3,10 @@
  * one more than the characters that are still to be typed, and by e^2 if the prefix has a typing error.
  */
 import { Slice } from "../../../module-api/index.ts";
-import { EditDistance } from "../query/patterns.ts";
+import { EditDistance } from "../query/edit-distance.ts";
 import { Best } from "../request/best.ts";
 import { Entry, Spelling } from "./entries.ts";
-import { commonStart, type KeyRange, Leaf, type TreeNode } from "./tree-nodes.ts";
+import { type KeyRange, Leaf, type TreeNode } from "./tree-nodes.ts";
 import type { WordTree } from "./word-tree.ts";
 
 /** Stands in for the score of the entry that is the prefix itself. */
@@ -47,13 +47,13 @@ class Completer {
     const candidates = [];
     for (const part of node.divide(range)) {
       const { low, high } = part;
-      const mayBeExact = (low < folded || low.startsWith(folded)) && (high === undefined || high > folded);
+      const mayBeExact = (low < folded || low.startsWith(folded)) && (high === "" || high > folded);
       if (!mayBeExact && this.typos === undefined) continue;
       candidates.push({ part, mayBeExact, maxScore: this.maxScoreIn(part.node, mayBeExact ? 0 : 1) });
     }
     for (const { part, mayBeExact, maxScore } of candidates.sort((a, b) => b.maxScore - a.maxScore)) {
       if (this.isBeaten(maxScore, part.low)) return;
-      if (mayBeExact || this.typos?.mayStartWith(commonStart(part), true)) this.visit(part);
+      if (mayBeExact || this.typos?.mayLieBetween(part.low, part.high, true)) this.visit(part);
     }
   }
 
@@ -75,15 +75,12 @@ class Completer {
   private scan(leaf: Leaf): void {
     const { best, exact, prefix } = this;
     const folded = new Slice();
-    leaf.scan((entry) => {
-      const difference = Math.abs(entry.characters - prefix.characters);
-      const floor = best.worst?.score ?? -Infinity;
-      if (entry.score > 0 && scoreOf(entry.score, 0, difference) < floor) return;
+    for (const entry = leaf.first; entry.start < leaf.end; entry.advance()) {
       const edits = this.editsToStart(entry.folded(folded));
-      if (edits > 1 || (entry.start === exact?.start && entry.region === exact.region)) return;
-      const score = scoreOf(entry.score, edits, difference);
-      if (score >= floor) best.offer({ entry: new Entry(entry.region, entry.start), score });
-    });
+      if (edits > 1 || (entry.start === exact?.start && entry.region === exact.region)) continue;
+      const score = scoreOf(entry.score, edits, Math.abs(entry.characters - prefix.characters));
+      if (score >= (best.worst?.score ?? score)) best.offer({ entry: new Entry(entry.region, entry.start), score });
+    }
   }
 
   private editsToStart(folded: Slice): number {

@@ -62,12 +62,14 @@ function foldCharacter(character: string): string {
 
 /** Points at one entry. Good until the tree is next written. */
 export class Entry {
-  region: Region;
+  readonly region: Region;
   start: number;
+  private readonly view: DataView;
 
   constructor(region: Region, start: number) {
     this.region = region;
     this.start = start;
+    this.view = region.view;
   }
 
   /** `payload` is undefined if it is kept elsewhere. */
@@ -86,11 +88,11 @@ export class Entry {
   }
 
   get score(): number {
-    return this.region.view.getFloat32(this.start + SCORE, true);
+    return this.view.getFloat32(this.start + SCORE, true);
   }
 
   get characters(): number {
-    return this.region.view.getUint8(this.start + CHARACTERS);
+    return this.view.getUint8(this.start + CHARACTERS);
   }
 
   get end(): number {
@@ -112,6 +114,10 @@ export class Entry {
     return this.field(PAYLOAD_BYTES) === PAYLOAD_ELSEWHERE ? undefined : new Slice(this.region, this.keyEnd, this.end);
   }
 
+  advance(): void {
+    this.start = this.end;
+  }
+
   key(into = new Slice()): Slice {
     return into.set(this.region, this.start + KEY, this.keyEnd);
   }
@@ -125,6 +131,6 @@ export class Entry {
   }
 
   private field(offset: number): number {
-    return this.region.view.getUint16(this.start + offset, true);
+    return this.view.getUint16(this.start + offset, true);
   }
 }

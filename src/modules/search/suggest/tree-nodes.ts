@@ -1,5 +1,4 @@
 import type { Block } from "../../../module-api/index.ts";
-import { sharedLength } from "../store/lexicon.ts";
 import { Entry } from "./entries.ts";
 
 /** The best that lies under a node of a `WordTree`. */
@@ -15,6 +14,10 @@ abstract class Summary {
     this.maxScore = -Infinity;
     this.minCharacters = Infinity;
     this.maxDensity = -Infinity;
+  }
+
+  includeEntry({ score, characters }: Entry): void {
+    this.include(score, characters, score / Math.sqrt(characters));
   }
 
   protected include(score: number, characters: number, density: number): void {
@@ -37,11 +40,9 @@ export class Leaf extends Summary {
     return this.used === 0;
   }
 
-  /** Returns the first entry that `stopsAt` is true of, or else one at the leaf's end. It passes the same object to each. */
-  scan(stopsAt: (entry: Entry) => unknown): Entry {
-    const entry = new Entry(this.block.region, this.block.start);
-    for (const { end } = this; entry.start < end && stopsAt(entry) !== true; ) entry.start = entry.end;
-    return entry;
+  /** A walk advances it while it starts before `end`. */
+  get first(): Entry {
+    return new Entry(this.block.region, this.block.start);
   }
 
   get end(): number {
@@ -50,7 +51,7 @@ export class Leaf extends Summary {
 
   summarize(): void {
     this.forget();
-    this.scan(({ score, characters }) => this.include(score, characters, score / Math.sqrt(characters)));
+    for (const entry = this.first; entry.start < this.end; entry.advance()) this.includeEntry(entry);
   }
 }
 
@@ -72,7 +73,11 @@ export class Branch extends Summary {
   /** Its own range, among its children. */
   divide({ low, high }: KeyRange): KeyRange[] {
     const { children, starts } = this;
-    return children.map((node, i) => ({ node, low: i === 0 ? low : starts[i], high: starts.at(i + 1) ?? high }));
+    return children.map((node, i) => ({
+      node,
+      low: i === 0 ? low : starts[i],
+      high: i + 1 < starts.length ? starts[i + 1] : high,
+    }));
   }
 
   summarize(): void {
@@ -83,14 +88,9 @@ export class Branch extends Summary {
 
 export type TreeNode = Leaf | Branch;
 
-/** The keys under the node are from `low` up to, but not including, `high`. */
+/** The keys under the node are from `low` up to, but not including, `high`. An empty one is above all. */
 export interface KeyRange {
   readonly node: TreeNode;
   readonly low: string;
-  readonly high: string | undefined;
-}
-
-/** What the folded text of every key in the range starts with. */
-export function commonStart({ low, high = "" }: KeyRange): string {
-  return low.slice(0, sharedLength(low, high)).split("\0", 1)[0];
+  readonly high: string;
 }

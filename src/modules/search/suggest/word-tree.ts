@@ -12,8 +12,8 @@ import { FIRST_BLOCK_BYTES, rangeHolding, reserve, trim } from "../store/blocks.
 import { Entry, MAX_INLINE_PAYLOAD_BYTES, type Spelling } from "./entries.ts";
 import { Branch, type KeyRange, Leaf, type TreeNode } from "./tree-nodes.ts";
 
-const MAX_LEAF_BYTES = 1536;
-const MAX_CHILDREN = 24;
+const MAX_LEAF_BYTES = 1024;
+const MAX_CHILDREN = 12;
 /** A node with its block and its start, on the JavaScript heap. */
 const NODE_BYTES = 240;
 
@@ -31,6 +31,8 @@ export class WordTree {
   private readonly memory: Memory;
   private readonly largePayloads = new Map<string, Block>();
   private leafCount = 0;
+  /** The entry of the change that is under way, if it is new: then no summary can have become worse. */
+  private added: Entry | undefined = undefined;
 
   constructor(memory: Memory) {
     this.memory = memory;
@@ -38,7 +40,7 @@ export class WordTree {
   }
 
   get all(): KeyRange {
-    return { node: this.root, low: "", high: undefined };
+    return { node: this.root, low: "", high: "" };
   }
 
   /** What it holds outside its `Memory`. */
@@ -89,7 +91,7 @@ export class WordTree {
   /** In order. `mayHold` can spare the keys of a range. */
   each(visit: (entry: Entry) => void, mayHold: (range: KeyRange) => boolean = () => true, range = this.all): void {
     const { node } = range;
-    if (node instanceof Leaf) node.scan((entry) => void visit(entry));
+    if (node instanceof Leaf) for (const entry = node.first; entry.start < node.end; entry.advance()) visit(entry);
     else for (const part of node.divide(range)) if (mayHold(part)) this.each(visit, mayHold, part);
   }
 
@@ -102,7 +104,8 @@ export class WordTree {
 
   private changeUnder(node: TreeNode, key: string, pack: (old: Entry | undefined) => Slice): Half | undefined {
     const half = node instanceof Leaf ? this.changeLeaf(node, key, pack) : this.changeBranch(node, key, pack);
-    node.summarize();
+    if (this.added === undefined || half !== undefined) node.summarize();
+    else node.includeEntry(this.added);
     return half;
   }
 
@@ -139,6 +142,7 @@ export class WordTree {
     moveBytes(block.region, at + oldBytes, leaf.end, at + packed.length);
     packed.copyTo(block.region, at);
     leaf.used = used;
+    this.added = isEqual ? undefined : new Entry(packed.region, packed.start);
     this.size += Number(packed.length > 0) - Number(isEqual);
     if (upper !== undefined) return this.split(leaf, upper);
     trim(this.memory, block, leaf.used);
@@ -147,7 +151,9 @@ export class WordTree {
 
   private split(leaf: Leaf, upper: Leaf): Half | undefined {
     const { start } = leaf.block;
-    const middle = leaf.scan((entry) => entry.start > start && entry.end > start + leaf.used / 2);
+    const middle = leaf.first;
+    do middle.advance();
+    while (middle.start < leaf.end && middle.end <= start + leaf.used / 2);
     if (middle.start === leaf.end) return void this.freeLeaf(upper);
     const half = { node: upper, start: middle.key().toString() };
     upper.used = leaf.end - middle.start;
@@ -181,6 +187,7 @@ export class WordTree {
 function seek(leaf: Leaf, key: string): { entry: Entry; isEqual: boolean } {
   const wanted = Slice.from(key);
   const found = new Slice();
-  const entry = leaf.scan((entry) => entry.key(found).compare(wanted) >= 0);
+  const entry = leaf.first;
+  while (entry.start < leaf.end && entry.key(found).compare(wanted) < 0) entry.advance();
   return { entry, isEqual: found.equals(wanted) };
 }
