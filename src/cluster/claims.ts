@@ -13,7 +13,11 @@ export interface ClaimRules {
   readonly topology: Topology;
   /** `cluster-allow-replica-migration` */
   readonly mayChangeShard: boolean;
+  /** Whether this node's shard is managed, and its data may be needed there. */
+  isAnchored(): boolean;
   follow(primary: ClusterNode): void;
+  /** The claimant says that it has a slot which this node's log says is ours. */
+  dispute(claimant: ClusterNode): void;
 }
 
 function isHeldAbove(topology: Topology, slot: number, epoch: number): boolean {
@@ -32,26 +36,51 @@ export function overrulerOf(
   return slot === undefined ? undefined : topology.owners[slot];
 }
 
+/** In a managed shard, the primary that has replaced this one, if any has. */
+export function seniorOf(topology: Topology, node: ClusterNode): ClusterNode | undefined {
+  if (node.isReplica || !(node.isManaged || topology.myself.isManaged)) return undefined;
+  const [senior] = topology.primariesOf(node.shardId);
+  return senior?.configEpoch > node.configEpoch ? senior : undefined;
+}
+
+/**
+ * A managed shard's new primary takes its slots from its log, so it may claim others than the old one did, or none.
+ * It replaces the old one all the same. Returns false if it has been replaced itself.
+ */
+export function applySuccession({ topology, follow }: ClaimRules, heir: ClusterNode): boolean {
+  const { myself } = topology;
+  if (heir.isReplica || !(heir.isManaged || myself.isManaged)) return true;
+  const rivals = topology.primariesOf(heir.shardId).filter((node) => node !== heir);
+  if (rivals.some(({ configEpoch }) => configEpoch >= heir.configEpoch)) return false;
+  for (const rival of rivals) topology.succeed(rival, heir);
+  if (heir.shardId === myself.shardId) follow(heir);
+  return true;
+}
+
 /** Gives a primary the slots that it claims, unless they are held under the same epoch or a later one. */
-export function applyClaim(
-  { topology, mayChangeShard, follow }: ClaimRules,
-  claimant: ClusterNode,
-  claim: Claim,
-): void {
+export function applyClaim(rules: ClaimRules, claimant: ClusterNode, claim: Claim): void {
+  const { topology, mayChangeShard, follow } = rules;
   const { myself, owners, disowned } = topology;
   const { configEpoch, slots } = claim;
   const wasOfOurShard = claimant.shardPrimary === myself.shardPrimary || claimant.shardId === myself.shardId;
+  const isNews = claimant.isReplica || configEpoch !== claimant.configEpoch || !slots.equals(claimant.slots);
   topology.makePrimary(claimant);
   if (configEpoch !== claimant.configEpoch) topology.setConfigEpoch(claimant, configEpoch);
+  if ((isNews || wasOfOurShard) && !applySuccession(rules, claimant)) return;
   if (slots.equals(claimant.slots) && disowned.equals(NO_SLOTS)) return;
 
   for (let at = 0, owned = claimant.slots; at < BITMAP_BYTES; at++)
     disowned[at] = (disowned[at] & ~owned[at]) | (owned[at] & ~slots[at]);
-  const won = slotsIn(slots, claimant.slots).filter((slot) => !isHeldAbove(topology, slot, configEpoch - 1));
   const { shardPrimary } = myself;
+  const claimed = slotsIn(slots, claimant.slots);
+  // A managed shard's log has the last word on its slots, however high another shard's epoch is.
+  const isKept = !wasOfOurShard && (myself.isManaged || shardPrimary.isManaged);
+  const isDisputed = (slot: number): boolean => isKept && owners[slot] === myself;
+  if (claimed.some(isDisputed)) rules.dispute(claimant);
+  const won = claimed.filter((slot) => !isDisputed(slot) && !isHeldAbove(topology, slot, configEpoch - 1));
   const lost = won.filter((slot) => owners[slot] === shardPrimary);
   topology.assign(won, claimant);
-  if (lost.length === 0) return;
+  if (lost.length === 0 || isKept) return;
 
   const isFailover = wasOfOurShard || lost.length === claimant.slotCount;
   if (!shardPrimary.isVoter && (isFailover || mayChangeShard)) follow(claimant);
@@ -82,7 +111,8 @@ export function applyRole(rules: ClaimRules, sender: ClusterNode, header: Header
   }
   // Replicas do not form chains.
   const above = myself.primary?.primary;
-  if (above !== undefined && above !== myself && !above.isReplica) rules.follow(above);
+  if (above === undefined || above === myself || above.isReplica) return true;
+  if (above.shardId === myself.shardId || !rules.isAnchored()) rules.follow(above);
   return true;
 }
 

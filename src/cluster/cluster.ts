@@ -15,6 +15,10 @@ import { ReplicaMigration } from "./failover/replica-migration.ts";
 import { FailureDetector } from "./failure-detector.ts";
 import { Gossip } from "./gossip.ts";
 import { Health } from "./health.ts";
+import { Disputes } from "./in-sync/disputes.ts";
+import { ShardLog } from "./in-sync/shard-log.ts";
+import { ShardManager } from "./in-sync/shard-manager.ts";
+import { Transit } from "./in-sync/transit.ts";
 import { Messenger } from "./messenger.ts";
 import { type ClusterNode, isSameAddress } from "./node.ts";
 import { NodesFile } from "./nodes-file.ts";
@@ -58,11 +62,17 @@ export class Cluster implements ClusterHooks {
   readonly messenger = new Messenger(this);
   readonly receiver = new Receiver(this);
   readonly role = new Role(this);
+  readonly shardLog = new ShardLog(this);
+  readonly disputes = new Disputes(this);
+  readonly transit = new Transit(this);
+  readonly manager: ShardManager;
   readonly gossip: Gossip;
   readonly detector: FailureDetector;
   readonly failover: Failover;
   readonly router: Router;
-  readonly countKeysInSlot = (slot: number): number => this.router.lost.countKeysIn(slot);
+  /** A marked key counts even if it has been deleted. */
+  readonly countKeysInSlot = (slot: number): number =>
+    this.router.lost.countKeysIn(slot) + this.transit.ghostsIn(slot).length;
   /** Undefined until `start`. */
   private health: Health | undefined = undefined;
   private busPort = 0;
@@ -90,6 +100,7 @@ export class Cluster implements ClusterHooks {
     });
     this.alarm = this.newAlarm(() => this.review());
     this.ticker = this.newAlarm(() => this.tick());
+    this.manager = new ShardManager(this);
     this.gossip = new Gossip(this);
     this.detector = new FailureDetector(this);
     this.failover = new Failover(this);
@@ -108,7 +119,13 @@ export class Cluster implements ClusterHooks {
 
   get claimRules(): ClaimRules {
     const mayChangeShard = this.engine.config.values["cluster-allow-replica-migration"];
-    return { topology: this.topology, mayChangeShard, follow: (primary) => this.role.follow(primary) };
+    return {
+      topology: this.topology,
+      mayChangeShard,
+      isAnchored: () => this.role.isAnchored,
+      follow: (primary) => this.role.follow(primary),
+      dispute: (claimant) => this.disputes.open(claimant),
+    };
   }
 
   /** To be called once the bus has its port, before the data is loaded. Throws a `ConfigError` if it cannot save. */
@@ -126,8 +143,10 @@ export class Cluster implements ClusterHooks {
     const { topology, engine } = this;
     this.health = new Health(topology, this.alarm);
     for (const node of topology.nodes.values()) if (node !== topology.myself) this.watch(node);
+    this.role.leaveStrayGroup();
+    this.manager.start();
     this.router.lost.resume();
-    this.role.accountForKeys();
+    if (!topology.myself.isManaged) this.role.accountForKeys();
     topology.onChange(() => this.alarm.soon());
     engine.config.watch("cluster-node-timeout", () => {
       for (const { alarm } of this.peers.values()) alarm.soon();
@@ -218,7 +237,7 @@ export class Cluster implements ClusterHooks {
   updateState(): void {
     const { topology, engine, health, timeoutMs } = this;
     const isSound = health?.isUp(timeoutMs, engine.config.values["cluster-require-full-coverage"]) ?? false;
-    const isUp = isSound && this.file.secure();
+    const isUp = isSound && !this.replication.inSync.isWaiting && this.file.secure();
     if (isUp === topology.isUp) return;
     topology.isUp = isUp;
     engine.log[isUp ? "notice" : "warning"](`Cluster state changed: ${isUp ? "ok" : "fail"}`);
@@ -236,10 +255,15 @@ export class Cluster implements ClusterHooks {
   private review(): void {
     const { myself } = this.topology;
     const { primary, replicas, isVoter, configEpoch, slotCount, hostname, refusesFailover } = myself;
+    const { isWilling, isManaged, isRefused } = myself;
+    this.role.leaveStrayGroup();
     this.role.applyToReplication();
+    this.shardLog.review();
     this.updateState();
-    if (primary !== undefined && primary.health !== "ok") this.failover.alarm.soon();
-    const description = [primary?.id, isVoter && configEpoch, slotCount, hostname, refusesFailover].join(" ");
+    if (primary !== undefined && (primary.health !== "ok" || primary.isRefused || primary.isReplica))
+      this.failover.alarm.soon();
+    const standing = primary?.id ?? [(isVoter || isManaged) && configEpoch, isManaged, isRefused];
+    const description = [standing, slotCount, hostname, refusesFailover, isWilling].join(" ");
     if (description !== this.announced) this.messenger.tell([]);
     // These are watched more closely than the rest.
     if (description !== this.announced || replicas.length > 0)
@@ -255,10 +279,12 @@ export class Cluster implements ClusterHooks {
     this.bus.dropStrangers(ticker.nowMs - 2 * Math.max(this.timeoutMs, TICK_MS));
     // Neither a setting nor a disk that works again changes the topology.
     this.updateState();
+    this.shardLog.review();
     if (topology.myself.primary?.health === "failed") this.failover.alarm.soon();
     if (!engine.config.values["cluster-allow-replica-migration"]) return;
     const orphan = this.migration.review(topology, engine.config.values["cluster-migration-barrier"], ticker.nowMs);
-    if (orphan !== undefined) this.role.follow(orphan);
+    // One that is out of touch with its primary may be the last member of its group.
+    if (orphan !== undefined && (this.replication.isLinkUp || !topology.myself.isManaged)) this.role.follow(orphan);
   }
 
   private stop(): void {

@@ -91,6 +91,7 @@ export class Messenger {
       offset: this.cluster.offsetOf(myself),
       isDown: !topology.isUp,
       isPaused: failover.handover.isSettled,
+      stance: myself,
     };
   }
 

@@ -22,8 +22,19 @@ export function isNodeId(text: string): boolean {
   return /^[0-9a-z]{40}$/.test(text);
 }
 
+/** What a node's packets say of its part in failover without lost writes. Redis says no to all. */
+export interface Stance {
+  /** It understands packets of the type "in-sync". */
+  readonly speaksInSync: boolean;
+  readonly isWilling: boolean;
+  /** Its shard has an in-sync set, and its slots in its log. */
+  readonly isManaged: boolean;
+  /** It may lack acknowledged writes, so that it cannot be its shard's primary. */
+  readonly isRefused: boolean;
+}
+
 /** What this node knows of one node of the cluster. Roles and slots change only through `Topology`. Times are by `platform.clock`. */
-export class ClusterNode {
+export class ClusterNode implements Stance {
   /** Made up while it is in handshake. */
   id: string;
   /** A primary and its replicas share one. */
@@ -47,6 +58,10 @@ export class ClusterNode {
   slotCount = 0;
   /** In the replication stream, as it last told us. */
   offset = 0;
+  speaksInSync = false;
+  isWilling = false;
+  isManaged = false;
+  isRefused = false;
 
   /** "suspected" is our own view, and "failed" that of a majority. */
   health: "ok" | "suspected" | "failed" = "ok";

@@ -76,6 +76,7 @@ export class Peer {
     if (link !== this.link) return;
     this.link = undefined;
     this.node.isConnected = false;
+    this.cluster.manager.onLinkChange(this.node);
     this.alarm.soon();
   }
 
@@ -120,6 +121,7 @@ export class Peer {
     this.redialMs = alarm.nowMs + this.redialGapMs;
     this.link = cluster.bus.dial(node);
     this.ping("first");
+    cluster.manager.onLinkChange(node);
   }
 
   private awaitPong(pingedMs: number, watchMs: number): void {

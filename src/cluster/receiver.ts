@@ -1,8 +1,17 @@
 import type { Link } from "./bus/link.ts";
 import { type Body, FLAG, type Header, type Heartbeat, isHeartbeat, type Packet } from "./bus/packet.ts";
-import { applyClaim, applyRole, type Claim, overrulerOf, resolveCollision } from "./claims.ts";
+import {
+  applyClaim,
+  applyRole,
+  applySuccession,
+  type Claim,
+  overrulerOf,
+  resolveCollision,
+  seniorOf,
+} from "./claims.ts";
 import type { Cluster } from "./cluster.ts";
 import { type ClusterNode, NO_ADDRESS } from "./node.ts";
+import { randomId } from "./nodes-file.ts";
 import type { Peer } from "./peer.ts";
 
 /** Finds out whom a packet is from, and hands it to the rules that it concerns. A stranger can only ping and meet. */
@@ -25,6 +34,7 @@ export class Receiver {
       if (node.heardMs === -Infinity) topology.changed("status");
       node.heardMs = link.heardMs;
       node.offset = header.offset;
+      topology.setStance(node, header.stance);
       if (link.isInbound) peer.onCall(link);
       topology.noteEpoch(header.currentEpoch);
       if (isHeartbeat(body)) this.hearHeartbeat(peer, header, body, link);
@@ -93,7 +103,7 @@ export class Receiver {
     node.refusesFailover = (flags & FLAG.noFailover) !== 0;
     if (shardId !== undefined) {
       peer.knowsExtensions = true;
-      if (!node.isReplica) topology.setShardId(node, shardId);
+      if (!node.isReplica) this.hearShard(node, shardId);
     }
     const name = shardId === undefined ? node.humanName : humanName;
     if (node.hostname === hostname && node.humanName === name) return;
@@ -102,9 +112,23 @@ export class Receiver {
     topology.changed("detail");
   }
 
+  private hearShard(primary: ClusterNode, shardId: string): void {
+    const { topology, engine } = this.cluster;
+    const { myself } = topology;
+    if (primary.shardId !== shardId) {
+      topology.setShardId(primary, shardId);
+      applySuccession(this.cluster.claimRules, primary);
+    }
+    // We have been replaced, but are still a primary: of slots that it never knew of, or of none.
+    if (!myself.isReplica && shardId === myself.shardId && primary.configEpoch > myself.configEpoch)
+      if (!myself.isManaged && !primary.isManaged) topology.setShardId(myself, randomId(engine));
+  }
+
   /** Tells a node that is behind who has its slots now. */
   private correct(sender: ClusterNode, claim: Claim, link: Link): void {
-    const owner = overrulerOf(this.cluster.topology, sender.shardPrimary, claim);
+    const { topology } = this.cluster;
+    const senior = claim.slots.equals(sender.slots) ? undefined : seniorOf(topology, sender);
+    const owner = senior ?? overrulerOf(topology, sender.shardPrimary, claim);
     if (owner === undefined) return;
     const { id, configEpoch, slots } = owner;
     this.cluster.messenger.sendOn({ type: "update", id, configEpoch, slots }, [link]);
@@ -133,6 +157,9 @@ export class Receiver {
         break;
       case "auth-ack":
         failover.countVote(sender, header.currentEpoch);
+        break;
+      case "in-sync":
+        cluster.manager.hear(sender, body.message, link);
         break;
       case "mfstart":
         if (sender.primary === topology.myself) failover.handover.begin(sender);

@@ -19,12 +19,46 @@ export class Role {
     return Math.min(replication.dataAgeMs, engine.platform.clock.nowMs() - this.inTouchMs);
   }
 
+  /** Whether this node's shard is managed and has slots, of which it may have the last copy. */
+  get isAnchored(): boolean {
+    const { replication, shardLog } = this.cluster;
+    return replication.inSync.isManaged && replication.inSync.state !== "refused" && shardLog.hasSlots;
+  }
+
   follow(primary: ClusterNode): void {
-    const { topology, engine } = this.cluster;
+    const { topology, engine, replication } = this.cluster;
     if (topology.myself.primary === primary) return;
     engine.log.notice(`Becoming a replica of node ${primary.label}`);
+    if (primary.shardId !== topology.myself.shardId) replication.inSync.leave();
     topology.makeReplica(topology.myself, primary);
     this.settle();
+  }
+
+  /** For a primary that has given slots to this node. If they were its last, it becomes a replica. */
+  joinIfIdle(owner: ClusterNode): void {
+    const { topology, shardLog, claimRules } = this.cluster;
+    const { myself } = topology;
+    if (myself.isVoter || !claimRules.mayChangeShard) return;
+    if (shardLog.term === undefined) return this.follow(owner);
+    // Its replicas go along only once their own logs have no slot.
+    shardLog.record();
+    shardLog.afterVouching(() =>
+      this.cluster.engine.platform.afterPendingIo(() => {
+        const isOwnerKnown = this.cluster.peers.has(owner) && !owner.isReplica;
+        if (shardLog.term !== undefined && !shardLog.hasSlots && isOwnerKnown) this.follow(owner);
+      }),
+    );
+  }
+
+  /** A record does not apply to another shard, as after the loss of nodes.conf, nor to one that Redis has taken over. */
+  leaveStrayGroup(): void {
+    const { topology, replication, peers } = this.cluster;
+    const { primary, shardId } = topology.myself;
+    const { record, isManaged } = replication.inSync;
+    if (record === undefined) return;
+    const isShardKnown = primary === undefined || peers.get(primary)?.knowsExtensions;
+    const isUnderRedis = isManaged && primary !== undefined && primary.heardMs > -Infinity && !primary.speaksInSync;
+    if (isUnderRedis || (isShardKnown && record.group !== shardId && !replication.isLinkUp)) replication.inSync.leave();
   }
 
   /** Takes the place of our primary, in an epoch that we have won or have been told to take. */
@@ -44,6 +78,7 @@ export class Role {
     const { cluster } = this;
     const { topology, engine } = cluster;
     const { myself } = topology;
+    cluster.replication.inSync.leave();
     topology.makePrimary(myself);
     for (const node of cluster.peers.keys()) cluster.removeNode(node);
     topology.remove(myself);
@@ -94,5 +129,6 @@ export class Role {
     this.inTouchMs = -Infinity;
     cluster.updateState();
     cluster.failover.reset();
+    cluster.manager.refresh();
   }
 }

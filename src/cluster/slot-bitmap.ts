@@ -10,6 +10,10 @@ export const NO_SLOTS: Buffer = Buffer.alloc(BITMAP_BYTES);
 /** Both ends are included. */
 export type SlotRange = readonly [first: number, last: number];
 
+export function isSlot(value: unknown): value is number {
+  return Number.isInteger(value) && (value as number) >= 0 && (value as number) < SLOT_COUNT;
+}
+
 export function hasSlot(bitmap: Uint8Array, slot: number): boolean {
   return (bitmap[slot >> 3] & (1 << (slot & 7))) !== 0;
 }
@@ -29,7 +33,9 @@ export function slotsIn(bitmap: Uint8Array, except: Uint8Array = NO_SLOTS): numb
   return slots;
 }
 
-export function rangesIn(bitmap: Uint8Array): SlotRange[] {
+/** Likewise. */
+export function rangesIn(slots: Uint8Array, except?: Uint8Array): SlotRange[] {
+  const bitmap = except === undefined ? slots : new Uint8Array(slots).map((bits, at) => bits & ~except[at]);
   const ranges: SlotRange[] = [];
   let first = -1;
   for (let at = 0; at < BITMAP_BYTES; at++) {

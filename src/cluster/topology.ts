@@ -1,4 +1,4 @@
-import type { ClusterNode } from "./node.ts";
+import type { ClusterNode, Stance } from "./node.ts";
 import { BITMAP_BYTES, SLOT_COUNT, setSlot, slotsIn } from "./slot-bitmap.ts";
 
 /** A commitment must be on disk before any packet leaves. A detail may follow later, and a status is not kept. */
@@ -43,6 +43,13 @@ export class Topology {
 
   get majority(): number {
     return (this.voters.size >> 1) + 1;
+  }
+
+  /** The one with the highest epoch first. There are several until those that have been replaced know it. */
+  primariesOf(shardId: string): ClusterNode[] {
+    const primaries: ClusterNode[] = [];
+    for (const node of this.nodes.values()) if (!node.isReplica && node.shardId === shardId) primaries.push(node);
+    return primaries.sort((a, b) => b.configEpoch - a.configEpoch);
   }
 
   /** The listener is called at once, perhaps inside a command or between two steps of one change, so it should only take note. */
@@ -113,6 +120,13 @@ export class Topology {
     this.changed("commitment");
   }
 
+  /** The heir takes over its slots, and the moves to and from it. */
+  succeed(node: ClusterNode, heir: ClusterNode): void {
+    if (node.isVoter) this.assign(slotsIn(node.slots), heir);
+    for (const state of ["migrating", "importing"] as const)
+      for (const [slot, other] of [...this[state]]) if (other === node) this.setTransit(slot, state, heir);
+  }
+
   makePrimary(node: ClusterNode): void {
     if (!node.isReplica) return;
     node.hadReplicas = node.primary !== undefined;
@@ -144,7 +158,14 @@ export class Topology {
   setShardId(node: ClusterNode, shardId: string): void {
     if (node.shardId === shardId) return;
     for (const member of [node, ...node.replicas]) member.shardId = shardId;
-    this.changed("detail");
+    this.changedAbout(node);
+  }
+
+  setStance(node: ClusterNode, { speaksInSync, isWilling, isManaged, isRefused }: Stance): void {
+    const hasSameWill = node.speaksInSync === speaksInSync && node.isWilling === isWilling;
+    if (hasSameWill && node.isManaged === isManaged && node.isRefused === isRefused) return;
+    Object.assign(node, { speaksInSync, isWilling, isManaged, isRefused });
+    this.changed("status");
   }
 
   setHealth(node: ClusterNode, health: ClusterNode["health"], nowMs: number): void {

@@ -1,3 +1,4 @@
+import { SHARD_FIELD } from "../engine/cluster.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { HistoryPoint } from "../engine/replication.ts";
 import type { Database } from "../keyspace/database.ts";
@@ -41,6 +42,14 @@ export class FileLoader {
     return this.through((window) => this.readRdbAndCommands(window, expectsBatches));
   }
 
+  informCluster(): void {
+    try {
+      this.engine.cluster?.shardLog.restore(this.snapshot?.aux.get(SHARD_FIELD));
+    } catch (error) {
+      throw error instanceof CommandError ? new FileFault(this.path, 0, error.message, "snapshot") : error;
+    }
+  }
+
   /** Replaces the server's function libraries by those of the RDB data, unless it fails. */
   replaceLibraries(): void {
     const registry = this.engine.feature(FunctionRegistry);
@@ -82,6 +91,7 @@ export class FileLoader {
       yield* this.readRdb(window, this.engine.keyspace.databases, { keepsExpired: true });
       this.replaceLibraries();
       this.informModules();
+      this.informCluster();
     }
     const start = this.snapshot?.offset ?? 0;
     if (start === window.size) return;

@@ -65,6 +65,7 @@ export class Loading {
     try {
       yield* this.follow(loader, loader.readSnapshot(staging.databases, options));
       loader.replaceLibraries();
+      loader.informCluster();
       staging.commit();
       loader.informModules();
       this.point = loader.point;
@@ -82,6 +83,7 @@ export class Loading {
     engine.keyspace.flush(engine.keyspace.databases);
     engine.feature(FunctionRegistry).clear();
     engine.modules?.adopt(new Map());
+    engine.cluster?.shardLog.restore(undefined);
     this.begin("the append-only log", bytes);
     for (const path of paths) {
       const loader = new FileLoader(engine, path);

@@ -1,5 +1,7 @@
 import { isAnnouncedHost, isAnnouncedHostname, isHumanName } from "../../engine/config/cluster-options.ts";
 import { Slice } from "../../memory/slice.ts";
+import { parseFields } from "../../replication/in-sync/records.ts";
+import { isMessage } from "../in-sync/messages.ts";
 import { isNodeId } from "../node.ts";
 import { BITMAP_BYTES } from "../slot-bitmap.ts";
 import {
@@ -13,12 +15,13 @@ import {
   ID_BYTES,
   IP_BYTES,
   MARK,
-  PACKET_TYPES,
   type Packet,
   RUMOUR_AT,
   RUMOUR_BYTES,
   type Rumour,
   SIGNATURE,
+  STANCE,
+  typeOfNumber,
   VERSION,
   type WireAddress,
 } from "./packet.ts";
@@ -41,9 +44,9 @@ export function packetLength(bytes: Buffer, at: number, maxMessageBytes: number)
   check(bytes.readUInt32BE(at) === SIGNATURE, "it lacks the signature");
   check(bytes.readUInt16BE(at + AT.version) === VERSION, "its version is unknown");
   const length = bytes.readUInt32BE(at + AT.length);
-  const isMessage = PACKET_TYPES[bytes.readUInt16BE(at + AT.type)]?.startsWith("publish");
+  const isPublished = typeOfNumber(bytes.readUInt16BE(at + AT.type))?.startsWith("publish");
   check(length >= HEADER_BYTES, "it is too short");
-  check(length <= (isMessage ? maxMessageBytes : MAX_CONTROL_BYTES), "it is too long");
+  check(length <= (isPublished ? maxMessageBytes : MAX_CONTROL_BYTES), "it is too long");
   return length;
 }
 
@@ -81,6 +84,7 @@ function readHeader(bytes: Buffer): Header {
   const senderId = readId(bytes, AT.senderId);
   const primaryId = bytes[AT.primaryId] === 0 ? undefined : readId(bytes, AT.primaryId);
   check(primaryId !== senderId, "its sender is its own replica");
+  const stance = bytes[AT.stance] & STANCE.speaks ? bytes[AT.stance] : 0;
   return {
     senderId,
     address: readAddress(bytes, 0, AT),
@@ -92,6 +96,12 @@ function readHeader(bytes: Buffer): Header {
     offset: readU64(bytes, AT.offset),
     isDown: bytes[AT.isDown] !== 0,
     isPaused: (bytes[AT.marks] & MARK.paused) !== 0,
+    stance: {
+      speaksInSync: stance !== 0,
+      isWilling: (stance & STANCE.willing) !== 0,
+      isManaged: (stance & STANCE.managed) !== 0,
+      isRefused: (stance & STANCE.refused) !== 0,
+    },
   };
 }
 
@@ -156,6 +166,11 @@ function readBody(bytes: Buffer, type: Body["type"]): Body {
       const both = Slice.from(bytes).part(HEADER_BYTES + 8);
       return { type, channel: both.part(0, lengthAt(0)), message: both.part(lengthAt(0)) };
     }
+    case "in-sync": {
+      const message = parseFields(bytes.toString("latin1", HEADER_BYTES));
+      if (!isMessage(message)) throw new MalformedPacket("its message is not one");
+      return { type, message };
+    }
     case "auth-req":
       expect(0);
       return { type, isForced: (bytes[AT.marks] & MARK.forced) !== 0 };
@@ -167,6 +182,6 @@ function readBody(bytes: Buffer, type: Body["type"]): Body {
 
 /** `bytes` are as many as `packetLength` gave. Undefined for a type that we do not know, which is no fault. */
 export function decodePacket(bytes: Buffer): Packet | undefined {
-  const type = PACKET_TYPES[bytes.readUInt16BE(AT.type)];
+  const type = typeOfNumber(bytes.readUInt16BE(AT.type));
   return type === undefined ? undefined : { header: readHeader(bytes), body: readBody(bytes, type) };
 }

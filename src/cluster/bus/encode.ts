@@ -9,12 +9,13 @@ import {
   type Heartbeat,
   ID_BYTES,
   MARK,
-  PACKET_TYPES,
+  numberOfType,
   type Packet,
   RUMOUR_AT,
   RUMOUR_BYTES,
   type Rumour,
   SIGNATURE,
+  STANCE,
   VERSION,
 } from "./packet.ts";
 
@@ -102,6 +103,8 @@ function encodeBody(body: Body): Buffer {
       message.region.bytes.copy(bytes, HEADER_BYTES + 8 + channel.length, message.start, message.end);
       return bytes;
     }
+    case "in-sync":
+      return Buffer.concat([blank(0), Buffer.from(JSON.stringify(body.message))]);
     default: {
       const bytes = blank(0);
       if (body.type === "auth-req" && body.isForced) bytes[AT.marks] = MARK.forced;
@@ -111,7 +114,7 @@ function encodeBody(body: Body): Buffer {
 }
 
 function writeHeader(bytes: Buffer, header: Header): void {
-  const { address } = header;
+  const { address, stance } = header;
   bytes.writeUInt32BE(SIGNATURE, 0);
   bytes.writeUInt32BE(bytes.length, AT.length);
   bytes.writeUInt16BE(VERSION, AT.version);
@@ -128,11 +131,16 @@ function writeHeader(bytes: Buffer, header: Header): void {
   bytes.writeUInt16BE(header.flags, AT.flags);
   bytes[AT.isDown] = Number(header.isDown);
   if (header.isPaused) bytes[AT.marks] |= MARK.paused;
+  bytes[AT.stance] =
+    (stance.speaksInSync ? STANCE.speaks : 0) |
+    (stance.isWilling ? STANCE.willing : 0) |
+    (stance.isManaged ? STANCE.managed : 0) |
+    (stance.isRefused ? STANCE.refused : 0);
 }
 
 export function encodePacket({ header, body }: Packet): Buffer {
   const bytes = encodeBody(body);
   writeHeader(bytes, header);
-  bytes.writeUInt16BE(PACKET_TYPES.indexOf(body.type), AT.type);
+  bytes.writeUInt16BE(numberOfType(body.type), AT.type);
   return bytes;
 }

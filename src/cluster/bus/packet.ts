@@ -8,11 +8,14 @@
  *   fail       | id |
  *   update     | configEpoch: u64 | id | slots: 2048 bytes |
  *   publish    | channelLength: u32 | messageLength: u32 | channel | message |         and publishshard
+ *   in-sync    | JSON |                                                                ours alone
  *   module     | moduleId: u64 | length: u32 | type: u8 | data |
  */
 import type { Slice } from "../../memory/slice.ts";
+import type { Message } from "../in-sync/messages.ts";
+import type { Stance } from "../node.ts";
 
-/** In the order of their numbers, and as CLUSTER INFO names them. */
+/** In the order of their numbers, but for the last, and as CLUSTER INFO names them. */
 export const PACKET_TYPES = [
   "ping",
   "pong",
@@ -25,7 +28,19 @@ export const PACKET_TYPES = [
   "mfstart",
   "module",
   "publishshard",
+  "in-sync",
 ] as const;
+/** Far from those that Redis may add. */
+const IN_SYNC_TYPE = 0x5253; // "RS"
+
+export function numberOfType(type: Body["type"]): number {
+  return type === "in-sync" ? IN_SYNC_TYPE : PACKET_TYPES.indexOf(type);
+}
+
+export function typeOfNumber(number: number): Body["type"] | undefined {
+  if (number === IN_SYNC_TYPE) return "in-sync";
+  return number < PACKET_TYPES.length - 1 ? PACKET_TYPES[number] : undefined;
+}
 
 export const SIGNATURE = 0x52436d62; // "RCmb"
 export const VERSION = 1;
@@ -54,6 +69,7 @@ export const AT = {
   flags: 2250,
   isDown: 2252,
   marks: 2253,
+  stance: 2255,
 } as const;
 
 export const RUMOUR_AT = { pinged: 40, pong: 44, ip: 48, port: 94, busPort: 96, flags: 98, otherPort: 100 } as const;
@@ -62,6 +78,8 @@ export const RUMOUR_AT = { pinged: 40, pong: 44, ip: 48, port: 94, busPort: 96, 
 export const FLAG = { primary: 1, replica: 2, suspected: 4, failed: 8, myself: 16, noAddress: 64, noFailover: 512 };
 /** The bits of a header's `marks`. */
 export const MARK = { paused: 1, forced: 2, extended: 4 };
+/** The bits of a header's `stance`, a byte that Redis neither sets nor reads. */
+export const STANCE = { speaks: 0x80, willing: 0x40, managed: 0x20, refused: 0x10 };
 export const EXTENSION = { hostname: 0, humanName: 1, forgotten: 2, shardId: 3 };
 
 export interface WireAddress {
@@ -87,6 +105,7 @@ export interface Header {
   readonly isDown: boolean;
   /** It holds back writes for a manual failover, so its offset is final. */
   readonly isPaused: boolean;
+  readonly stance: Stance;
 }
 
 /** What the sender knows of a third node. Times are since 1970, and 0 for never. */
@@ -113,6 +132,7 @@ export type Body =
   | { readonly type: "fail"; readonly id: string }
   | { readonly type: "update"; readonly id: string; readonly configEpoch: number; readonly slots: Buffer }
   | { readonly type: "publish" | "publishshard"; readonly channel: Slice; readonly message: Slice }
+  | { readonly type: "in-sync"; readonly message: Message }
   | { readonly type: "auth-req"; readonly isForced: boolean }
   | { readonly type: "auth-ack" | "mfstart" | "module" };
 

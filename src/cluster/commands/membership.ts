@@ -1,8 +1,11 @@
 import { isIP } from "node:net";
 import { misusedSubcommand } from "../../commands/help.ts";
+import { replyWhenDone } from "../../commands/late-reply.ts";
 import { replyTree } from "../../commands/replies.ts";
+import type { Call } from "../../engine/call.ts";
 import { PORT_MAX } from "../../engine/config/option.ts";
 import { CommandError } from "../../protocol/errors.ts";
+import type { Cluster } from "../cluster.ts";
 import { BUS_PORT_OFFSET } from "../node.ts";
 import { lineStyle } from "../nodes-file.ts";
 import { CHANGING, defineSubcommand, readNode, replySaved, UNSTABLE_OUTPUT as tips } from "./subcommand.ts";
@@ -63,6 +66,15 @@ const replicate = defineSubcommand({
   },
 });
 
+/** A primary may do it too, which gives a shard new voters when half of the old are gone for good. */
+function takeOverByClaim({ failover }: Cluster, call: Call): void {
+  call.engine.log.notice(`Manual failover with TAKEOVER requested by ${call.client.connection.remoteAddress}`);
+  const refusalOf = ({ message }: Error) => new CommandError(`ERR This node cannot be the primary: ${message}`);
+  if (call.mayBlock) return replyWhenDone(call, (done) => failover.claim(true, done), refusalOf);
+  failover.claim(true, () => {});
+  call.reply.ok();
+}
+
 const failover = defineSubcommand({
   name: "FAILOVER",
   summary: "Has this replica take its primary's place: with FORCE without its help, with TAKEOVER without a vote.",
@@ -74,6 +86,7 @@ const failover = defineSubcommand({
     const { primary } = topology.myself;
     if (args.remaining > 1) throw misusedSubcommand(args);
     const mode = args.hasNext ? args.oneOf(["FORCE", "TAKEOVER"]) : undefined;
+    if (mode === "TAKEOVER" && cluster.failover.needsClaim) return takeOverByClaim(cluster, call);
     if (primary === undefined) throw new CommandError("ERR You should send CLUSTER FAILOVER to a replica");
     if (mode === undefined && (primary.health === "failed" || !primary.isConnected))
       throw new CommandError("ERR Master is down or failed, please use CLUSTER FAILOVER FORCE");

@@ -63,10 +63,11 @@ const countkeysinslot = defineSubcommand({
   summary: "Counts the keys that this node has in a slot.",
   syntax: "slot:int",
   arity: 3,
-  run(cluster, { reply }, args) {
+  run(cluster, call, args) {
     const slot = args.integer();
     if (slot < 0 || slot >= SLOT_COUNT) throw new CommandError("ERR Invalid slot");
-    reply.integer(cluster.countKeysInSlot(slot));
+    cluster.shardLog.holdCensus(call);
+    call.reply.integer(cluster.countKeysInSlot(slot));
   },
 });
 
@@ -76,12 +77,16 @@ const getkeysinslot = defineSubcommand({
   syntax: "slot:int count:int",
   arity: 4,
   tips: UNSTABLE_OUTPUT,
-  run(cluster, { db, reply }, args) {
+  run(cluster, call, args) {
+    const { db, reply } = call;
     const slot = args.integer();
     const limit = args.integer();
     if (slot < 0 || slot >= SLOT_COUNT || limit < 0) throw new CommandError("ERR Invalid slot or number of keys");
+    cluster.shardLog.holdCensus(call);
     const records = cluster.router.lost.keysIn(slot, limit);
-    reply.array(records.length);
+    const ghosts = records.length < limit ? cluster.transit.ghostsIn(slot).slice(0, limit - records.length) : [];
+    reply.array(records.length + ghosts.length);
+    for (const key of ghosts) reply.bulk(key);
     for (const record of records) reply.bulk(db.records.key(record));
   },
 });

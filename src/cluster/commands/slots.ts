@@ -4,7 +4,21 @@ import { CommandError } from "../../protocol/errors.ts";
 import type { Cluster } from "../cluster.ts";
 import type { ClusterNode } from "../node.ts";
 import { type SlotRange, slotsIn } from "../slot-bitmap.ts";
-import { CHANGING, defineSubcommand, readNode, readSlot, replySaved } from "./subcommand.ts";
+import { CHANGING, defineSubcommand, readNode, readSlot, replySaved, type Subcommand } from "./subcommand.ts";
+
+/** In a managed shard it is a write, which only the serving primary takes and whose reply waits for the members. */
+function defineSlotChange({ run, ...rest }: Subcommand): CommandSpec {
+  return defineSubcommand({
+    ...rest,
+    flags: CHANGING,
+    run(cluster, call, args) {
+      cluster.shardLog.admit(call);
+      run(cluster, call, args);
+      cluster.shardLog.commit(call);
+      replySaved(cluster, call);
+    },
+  });
+}
 
 function readRanges(args: Arguments, arePairs: boolean): SlotRange[] {
   const ranges: SlotRange[] = [];
@@ -21,14 +35,13 @@ function assigning(verb: "ADD" | "DEL", arePairs: boolean): CommandSpec {
   const name = `${verb}SLOTS${arePairs ? "RANGE" : ""}`;
   const what = arePairs ? "ranges of slots" : "slots";
   const isAdding = verb === "ADD";
-  return defineSubcommand({
+  return defineSlotChange({
     name,
     summary: isAdding ? `Gives this node ${what} that have no owner.` : `Makes this node forget who owns ${what}.`,
     syntax: arePairs ? "(start-slot:int end-slot:int)..." : "slot:int...",
     since: arePairs ? "7.0.0" : "3.0.0",
     arity: arePairs ? -4 : -3,
-    flags: CHANGING,
-    run(cluster, call, args) {
+    run(cluster, _call, args) {
       const { topology } = cluster;
       if (arePairs && args.remaining % 2 !== 0)
         throw new CommandError(`ERR wrong number of arguments for 'cluster|${name.toLowerCase()}' command`);
@@ -44,22 +57,19 @@ function assigning(verb: "ADD" | "DEL", arePairs: boolean): CommandSpec {
       if (isAdding && topology.myself.isReplica) throw new CommandError("ERR A replica cannot be given slots");
       for (const slot of topology.importing.keys()) if (slots.has(slot)) topology.setTransit(slot, "stable");
       topology.assign([...slots], isAdding ? topology.myself : undefined);
-      replySaved(cluster, call);
     },
   });
 }
 
-const flushslots = defineSubcommand({
+const flushslots = defineSlotChange({
   name: "FLUSHSLOTS",
   summary: "Gives up all the slots of this node, which must be empty.",
   arity: 2,
-  flags: CHANGING,
   run(cluster, call) {
     const { topology } = cluster;
     if (call.engine.keyspace.keyCount > 0)
       throw new CommandError("ERR DB must be empty to perform CLUSTER FLUSHSLOTS.");
     topology.assign(slotsIn(topology.myself.slots), undefined);
-    replySaved(cluster, call);
   },
 });
 
@@ -83,16 +93,15 @@ function handOver(cluster: Cluster, slot: number, owner: ClusterNode): void {
   if (endsImport || (!hasKeys && topology.migrating.has(slot))) topology.setTransit(slot, "stable");
   topology.assign([slot], owner);
   if (endsImport) topology.bumpEpoch();
-  if (isGivenAway && !myself.isVoter && cluster.claimRules.mayChangeShard) cluster.role.follow(owner);
+  if (isGivenAway) cluster.role.joinIfIdle(owner);
 }
 
-const setslot = defineSubcommand({
+const setslot = defineSlotChange({
   name: "SETSLOT",
   summary: "Begins, ends or calls off the move of a slot.",
   syntax: "slot:int (IMPORTING node-id | MIGRATING node-id | NODE node-id | STABLE)",
   arity: -4,
-  flags: CHANGING,
-  run(cluster, call, args) {
+  run(cluster, _call, args) {
     const { topology } = cluster;
     if (topology.myself.isReplica) throw new CommandError("ERR Please use SETSLOT only with masters.");
     const slot = readSlot(args);
@@ -108,7 +117,6 @@ const setslot = defineSubcommand({
       const other = readPrimary(cluster, args, "I don't know about node");
       topology.setTransit(slot, isMine ? "migrating" : "importing", other);
     }
-    replySaved(cluster, call);
   },
 });
 

@@ -13,7 +13,7 @@ const INVALID_SLOT = new CommandError("ERR Invalid or out of range slot");
 export const CHANGING: CommandSpec["flags"] = ["admin", "stale", "no_async_loading"];
 export const UNSTABLE_OUTPUT = ["nondeterministic_output"];
 
-interface Subcommand extends Omit<CommandSpec, "run" | "since"> {
+export interface Subcommand extends Omit<CommandSpec, "run" | "since"> {
   readonly since?: string;
   run(cluster: Cluster, call: Call, args: Arguments): void;
 }

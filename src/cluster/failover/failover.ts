@@ -1,4 +1,5 @@
 import type { Alarm } from "../../platform/alarm.ts";
+import type { Done } from "../../platform/files.ts";
 import type { Link } from "../bus/link.ts";
 import type { Header } from "../bus/packet.ts";
 import type { Cluster } from "../cluster.ts";
@@ -10,6 +11,10 @@ import { Handover, MANUAL_MS } from "./handover.ts";
 
 /** How often a manual failover looks whether the replica has caught up. */
 const CATCH_UP_MS = 2;
+/** A replica that has lost a claim tries again after one to two times this, or the first if an operator waits. */
+const RECLAIM_MS = { manual: 100, automatic: 500 };
+/** How long a primary may follow another before its replicas conclude that they have been left behind. */
+const STRANDED_MS = 1000;
 
 interface Manual {
   readonly endMs: number;
@@ -18,10 +23,16 @@ interface Manual {
   isReady: boolean;
 }
 
-/** This node's part in elections, as a candidate and as a voter. */
+/**
+ * This node's part in elections, as a candidate and as a voter. In a managed shard, a claim takes the place of the
+ * election: it needs a majority too, and only a replica with every acknowledged write can win it.
+ */
 export class Failover {
   readonly alarm: Alarm;
   readonly handover: Handover;
+  isClaiming = false;
+  private reclaimMs = -Infinity;
+  private strandedMs: number | undefined = undefined;
   private candidacy: Candidacy | undefined = undefined;
   private manual: Manual | undefined = undefined;
   private hasSaidStale = false;
@@ -35,6 +46,28 @@ export class Failover {
     this.ballot = new Ballot(cluster.topology);
   }
 
+  /** A replica that has never been in touch with its primary must not be elected behind the members' backs. */
+  get needsClaim(): boolean {
+    const { replication, topology } = this.cluster;
+    return replication.inSync.isManaged || (topology.myself.primary?.isManaged ?? false);
+  }
+
+  /** Tries once to become the primary of a managed shard. */
+  claim(isForced: boolean, done: Done): void {
+    const { replication, manager, role, topology, engine } = this.cluster;
+    if (!this.isClaiming) manager.refresh();
+    this.isClaiming = true;
+    replication.inSync.claim(isForced, (error) => {
+      this.isClaiming = false;
+      if (error === undefined && topology.myself.isReplica) {
+        role.promote(topology.takeEpoch());
+        engine.log.notice(`Failover claim won, with config epoch ${topology.myself.configEpoch}`);
+      }
+      this.alarm.soon();
+      done(error);
+    });
+  }
+
   /** CLUSTER FAILOVER. If it is forced, the primary is not asked. */
   beginManual(primary: ClusterNode, isForced: boolean): void {
     this.reset();
@@ -45,7 +78,8 @@ export class Failover {
 
   /** For when this node's role has changed. */
   reset(): void {
-    this.candidacy = this.manual = undefined;
+    this.candidacy = this.manual = this.strandedMs = undefined;
+    this.reclaimMs = -Infinity;
     this.hasSaidStale = false;
     this.handover.end();
   }
@@ -86,7 +120,7 @@ export class Failover {
       this.reset();
     }
     const isManual = this.isManualReady();
-    if (primary === undefined || !primary.isVoter || !(isManual || this.mayReplace(primary))) {
+    if (primary === undefined || !this.stands(primary, isManual)) {
       this.candidacy = undefined;
       return;
     }
@@ -96,6 +130,12 @@ export class Failover {
     if (move.type === "win") {
       cluster.engine.log.notice(`Failover election won for epoch ${move.epoch}`);
       return cluster.role.promote(move.epoch);
+    }
+    if (move.type === "bid" && this.needsClaim) {
+      const gapMs = RECLAIM_MS[isManual ? "manual" : "automatic"] * (1 + cluster.random.fraction());
+      return this.claim(false, () => {
+        this.reclaimMs = alarm.nowMs + gapMs;
+      });
     }
     if (move.type === "bid") this.candidacy.onBid(this.bid(primary, isManual));
     else for (const replica of primary.replicas) cluster.peers.get(replica)?.probe();
@@ -108,6 +148,16 @@ export class Failover {
     // Before its first sync, a replica's offset says nothing of its data.
     manual.isReady ||= cluster.replication.isLinkUp && cluster.offsetOf(cluster.topology.myself) >= manual.offset;
     return manual.isReady || alarm.hasPassed(alarm.nowMs + CATCH_UP_MS);
+  }
+
+  private stands(primary: ClusterNode, isManual: boolean): boolean {
+    const { alarm } = this;
+    if (!this.needsClaim) return primary.isVoter && (isManual || this.mayReplace(primary));
+    if (this.isClaiming || !alarm.hasPassed(this.reclaimMs)) return false;
+    this.strandedMs = primary.isReplica ? (this.strandedMs ?? alarm.nowMs) : undefined;
+    const isStranded = alarm.hasPassed((this.strandedMs ?? Infinity) + STRANDED_MS);
+    const isVacant = primary.health === "failed" || primary.isRefused || isStranded;
+    return isManual || (isVacant && !this.cluster.topology.myself.refusesFailover);
   }
 
   private mayReplace(primary: ClusterNode): boolean {
@@ -138,7 +188,7 @@ export class Failover {
     return {
       isManual,
       rank: rivals.filter(isAhead).length,
-      shardRank: [...voters].filter(goesFirst).length,
+      shardRank: this.needsClaim ? 0 : [...voters].filter(goesFirst).length,
       offsetsMs: Math.min(...rivals.map(({ heardMs }) => heardMs)),
       majority,
       timeoutMs,

@@ -53,6 +53,11 @@ export class Handover {
     // A script that is under way may still write.
     if (engine.suspension.task !== undefined) return;
     engine.scheduler.flushEffects();
+    // A reply that still waits for the successor would be lost when that closes its link.
+    if (!this.isSettled && !engine.gate.isClear) {
+      this.toldMs = -Infinity;
+      return engine.gate.afterCommit(() => alarm.soon());
+    }
     this.isSettled = true;
     messenger.tell([], [successor]);
   }

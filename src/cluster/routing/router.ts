@@ -47,6 +47,8 @@ export class Router implements Routing {
   refusalOf(client: Client, command: Command, args: Arguments): Redirection | undefined {
     const refusal = this.route(client, command, args);
     client.slot = this.slot;
+    // It says that the key is gone from here, which a failover must not undo.
+    if (refusal?.message.startsWith("ASK")) this.cluster.shardLog.vouch(client);
     return refusal;
   }
 
@@ -103,7 +105,8 @@ export class Router implements Routing {
     if ((target !== undefined || isImporting) && command.name === "migrate") return undefined;
     if (target !== undefined) {
       const { keyCount, missing } = this.census(client, command, args);
-      if (missing > 0) return missing < keyCount ? TRY_AGAIN : redirection("ASK", slot, target, this.cluster, client);
+      if (missing > 0)
+        return missing < keyCount ? TRY_AGAIN : redirection("ASK", slot, target.shardPrimary, this.cluster, client);
     } else if (isImporting && (client.isAsking || command.has("asking"))) {
       const { hasSeveral, missing } = this.census(client, command, args);
       return hasSeveral && missing > 0 ? TRY_AGAIN : undefined;
@@ -138,11 +141,12 @@ export class Router implements Routing {
 
   /**
    * A key that a MIGRATE is sending counts as here even if it has expired or been evicted since. Otherwise a client
-   * could write it on the target, just before the old value arrives there.
+   * could write it on the target, just before the old value arrives there. So does a marked one.
    */
   private isHere(key: Slice): boolean {
     const [db] = this.engine.keyspace.databases;
     const record = db.table.entries.find(key);
-    return (record !== NONE && !db.isExpired(record)) || this.engine.feature(Migrations).isSending(key);
+    if (record !== NONE && !db.isExpired(record)) return true;
+    return this.cluster.transit.isMarked(key) || this.engine.feature(Migrations).isSending(key);
   }
 }

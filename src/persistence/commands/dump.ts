@@ -41,8 +41,10 @@ class RestoreOptions {
   isAbsolute = false;
   idleSeconds = UNKNOWN_USE;
   frequency = UNKNOWN_USE;
+  /** A managed shard's MIGRATE puts one last. */
+  stamp: string | undefined = undefined;
 
-  constructor(args: Arguments) {
+  constructor(args: Arguments, isInCluster: boolean) {
     while (args.hasNext) {
       if (args.accept("REPLACE")) {
         this.replaces = true;
@@ -55,6 +57,8 @@ class RestoreOptions {
         this.frequency = args.integer();
         if (this.frequency < 0 || this.frequency > MAX_FREQUENCY)
           throw new CommandError("ERR Invalid FREQ value, must be >= 0 and <= 255");
+      } else if (isInCluster && args.remaining === 2 && args.accept("STAMP")) {
+        this.stamp = args.text();
       } else {
         throw SYNTAX_ERROR;
       }
@@ -66,7 +70,9 @@ function restoreKey(call: Call, args: Arguments): void {
   const { db, reply } = call;
   const { keyspace, records } = db;
   const [key, ttlText] = args.take(3);
-  const options = new RestoreOptions(args);
+  const { cluster } = call.engine;
+  const options = new RestoreOptions(args, cluster !== undefined);
+  if (options.stamp !== undefined) cluster?.transit.admit(key, options.stamp);
   const old = db.find(key);
   if (old !== NONE && !options.replaces) throw new CommandError("BUSYKEY Target key name already exists.");
   const ttl = toInt64(ttlText);
@@ -89,7 +95,8 @@ function restoreKey(call: Call, args: Arguments): void {
   db.commit(key, "restore");
   reply.ok();
   if (!call.isLogged) return;
-  const tail: Word[] = Array.from({ length: args.count - 4 }, (_, index) => args.at(4 + index));
+  const optionCount = args.count - (options.stamp === undefined ? 4 : 6);
+  const tail: Word[] = Array.from({ length: optionCount }, (_, index) => args.at(4 + index));
   if (expiry !== NO_EXPIRY && !options.isAbsolute) tail.push("ABSTTL");
   call.propagateAll(["RESTORE", key, expiry, logged, ...tail]);
 }

@@ -47,11 +47,13 @@ function readRequest(call: Call, args: Arguments): MigrationRequest {
   }
   const timeoutMs = toInteger(timeout);
   const databaseIndex = toInt64(database);
+  // The target's copy of a marked key has to go, even if the key is gone from here.
+  const isMarked = (each: Slice): boolean => !isCopy && (call.engine.cluster?.transit.isMarked(each) ?? false);
   return {
     target: { host: host.toString(), port: Number(port.toString()), credentials: credentials.map(String) },
     databaseIndex,
     timeoutMs: timeoutMs > 0 ? timeoutMs : DEFAULT_TIMEOUT_MS,
-    keys: named.filter((each) => call.db.read(each) !== NONE).map((each) => each.copy()),
+    keys: named.filter((each) => call.db.read(each) !== NONE || isMarked(each)).map((each) => each.copy()),
     isCopy,
     replaces,
   };

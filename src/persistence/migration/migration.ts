@@ -1,3 +1,4 @@
+import type { Shipment } from "../../engine/cluster.ts";
 import { ConfigError } from "../../engine/config/option.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Database } from "../../keyspace/database.ts";
@@ -62,14 +63,23 @@ export class Migration implements LinkOwner {
   private readonly links: LinkCache;
   private readonly request: MigrationRequest;
   private readonly wake: () => void;
+  private readonly shipment: Shipment | undefined;
 
   /** `wake` is called whenever `hasWork` may have become true. */
-  constructor(engine: Engine, db: Database, links: LinkCache, request: MigrationRequest, wake: () => void) {
+  constructor(
+    engine: Engine,
+    db: Database,
+    links: LinkCache,
+    request: MigrationRequest,
+    wake: () => void,
+    shipment?: Shipment,
+  ) {
     this.engine = engine;
     this.db = db;
     this.links = links;
     this.request = request;
     this.wake = wake;
+    this.shipment = shipment;
     this.out = new RdbOutput(links.pool, engine.config.values.rdbcompression);
     // A key that was named twice would seem to be gone the second time, and be removed from the target.
     this.parcels = [...new Map(request.keys.map((key) => [key.toString(), key])).values()].map(
@@ -102,6 +112,7 @@ export class Migration implements LinkOwner {
   close(): void {
     const { engine } = this;
     this.connection?.link.close();
+    this.shipment?.close();
     this.out.truncate(0);
     for (const parcel of this.parcels) parcel.release();
     if (this.isHalting) engine.keyspace.loans.haltCount--;
@@ -120,6 +131,7 @@ export class Migration implements LinkOwner {
 
   private *run(): Sliced {
     const { engine, request } = this;
+    if (this.shipment !== undefined) yield* this.mark(this.shipment);
     let connection = this.connect();
     let isReady = yield* this.logIn(connection);
     for (;;) {
@@ -146,6 +158,20 @@ export class Migration implements LinkOwner {
       engine.log.verbose(`MIGRATE failed while ${this.failure.during}: ${this.failure.reason}`);
       this.error ??= errorOf(this.failure);
     }
+  }
+
+  /** No copy leaves before whoever may take this server's place knows of it. */
+  private *mark(shipment: Shipment): Sliced {
+    yield* this.untilAllowed(shipment, shipment.mayMark);
+    for (const parcel of this.parcels) parcel.isAtTarget = this.engine.cluster?.transit.isMarked(parcel.key) ?? false;
+    shipment.mark(this.parcels.filter(({ hasNews }) => hasNews).map(({ key }) => key));
+    yield* this.untilAllowed(shipment, shipment.maySend);
+  }
+
+  private *untilAllowed(shipment: Shipment, isAllowed: () => boolean): Sliced {
+    yield* this.until(() => isAllowed() || shipment.refusal() !== undefined);
+    const refusal = shipment.refusal();
+    if (refusal !== undefined) throw refusal;
   }
 
   private connect(): TargetLink {
@@ -176,7 +202,8 @@ export class Migration implements LinkOwner {
   }
 
   private *sendParcels(connection: TargetLink): Sliced {
-    const { out } = this;
+    const { out, shipment } = this;
+    const stamp = shipment === undefined ? [] : ["STAMP", shipment.nextStamp()];
     for (const parcel of this.parcels) {
       yield* this.until(() => connection.link.unsentBytes < MAX_UNSENT_BYTES || this.failure !== undefined);
       if (!parcel.hasNews) continue;
@@ -187,7 +214,7 @@ export class Migration implements LinkOwner {
         out.truncate(0);
         continue;
       }
-      this.ask(connection, this.commandFor(parcel), (isAccepted) => {
+      this.ask(connection, [...this.commandFor(parcel), ...stamp], (isAccepted) => {
         parcel.outcome = isAccepted ? "accepted" : "refused";
         parcel.isAtTarget ||= isAccepted;
       });
@@ -207,12 +234,15 @@ export class Migration implements LinkOwner {
 
   /** Deletes the keys that have moved, and keeps the parcels that have to go again. */
   private settle(): void {
-    const { db, engine, request } = this;
+    const { db, engine, request, shipment } = this;
     // The server may have stopped taking writes meanwhile. A transaction that is under way is finished all the same.
-    const refusal = request.isCopy || engine.suspension.task ? undefined : engine.restrictions.refusalOfWrites();
+    const isFree = request.isCopy || engine.suspension.task !== undefined;
+    const refusal = shipment?.refusal() ?? (isFree ? undefined : engine.restrictions.refusalOfWrites());
     const deletes = !request.isCopy && refusal === undefined;
     this.error ??= refusal;
     const deleted: Slice[] = [];
+    const settled: Slice[] = [];
+    if (shipment !== undefined) engine.effects.beginUnit();
     this.parcels = this.parcels.filter((parcel) => {
       if (parcel.outcome === "none" && parcel.hasNews) return true;
       if (parcel.outcome === "accepted" && parcel.value !== undefined) {
@@ -220,10 +250,13 @@ export class Migration implements LinkOwner {
         if (deletes && db.delete(parcel.key)) deleted.push(parcel.key);
         this.movedCount++;
       }
+      if (parcel.outcome === "accepted" && deletes) settled.push(parcel.key);
       parcel.release();
       return false;
     });
     if (deleted.length > 0) engine.effects.addAll(db.index, ["DEL", ...deleted]);
+    shipment?.unmark(settled);
+    if (shipment !== undefined) engine.effects.endUnit();
   }
 
   private ask({ link }: TargetLink, words: LinkWord[], onAnswer: (isAccepted: boolean) => void): void {

@@ -1,6 +1,7 @@
 import { POSTPONED } from "../../engine/admission.ts";
 import type { Call } from "../../engine/call.ts";
 import type { Engine } from "../../engine/engine.ts";
+import { NONE } from "../../memory/heap.ts";
 import type { Slice } from "../../memory/slice.ts";
 import { CommandError } from "../../protocol/errors.ts";
 import { Budget, type Job } from "../../structures/storage.ts";
@@ -8,6 +9,9 @@ import { LinkCache } from "./link-cache.ts";
 import { Migration, type MigrationRequest, type Outcome } from "./migration.ts";
 
 const ALREADY_MOVING = new CommandError("TRYAGAIN Another MIGRATE is moving one of the keys");
+const NEEDS_COMMIT = new CommandError(
+  "ERR MIGRATE out of this slot has to wait for the in-sync replicas, which a transaction cannot. Use it alone",
+);
 const TRANSACTION_SLICE_UNITS = 65_536;
 
 interface Caller {
@@ -44,14 +48,19 @@ export class Migrations implements Job {
     return false;
   }
 
-  /** For a handler that has written no reply. All the keys exist. */
+  /** For a handler that has written no reply. All the keys exist, or are marked. */
   start(call: Call, request: MigrationRequest): void {
     const { engine } = this;
     const { db } = call;
     // Only a transaction that selects another database gets this far with such a key.
-    if (request.keys.some((key) => db.keyspace.loans.of(db.find(key))?.isExclusive)) throw ALREADY_MOVING;
+    const records = request.keys.map((key) => db.find(key)).filter((record) => record !== NONE);
+    if (records.some((record) => db.keyspace.loans.of(record)?.isExclusive)) throw ALREADY_MOVING;
+    const transit = engine.cluster?.transit;
+    const isGuarded = !request.isCopy && transit?.isGuarded(request.keys[0]);
+    if (isGuarded && !call.mayBlock) throw NEEDS_COMMIT;
     if (!call.mayBlock) return this.suspend(call, request);
-    const migration = new Migration(engine, db, this.links, request, () => engine.scheduler.requestTurn());
+    const shipment = isGuarded ? transit?.ship(request.keys[0], request.timeoutMs) : undefined;
+    const migration = new Migration(engine, db, this.links, request, () => engine.scheduler.requestTurn(), shipment);
     this.running.set(migration, { call, isMuted: call.client.isMuted });
     call.client.io.hold();
     engine.scheduler.requestTurn();

@@ -1,3 +1,4 @@
+import { SHARD_FIELD } from "../../engine/cluster.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { REDIS_VERSION, REDSHANK_VERSION } from "../../engine/version.ts";
 import type { Keyspace } from "../../keyspace/keyspace.ts";
@@ -235,12 +236,14 @@ function writeHeader(engine: Engine, out: RdbOutput, extraFields: AuxFields, has
   let version = libraries.length > 0 || records.streamCount > 0 ? Version.Functions : Version.Plain;
   if (databases.some(({ table }) => table.expiringHashCount > 0)) version = Version.FieldExpiry;
   out.rawText(MAGIC + String(version).padStart(4, "0"));
+  const shard = engine.cluster?.shardLog.snapshot;
   const fields = {
     "redis-ver": REDIS_VERSION,
     "redshank-ver": REDSHANK_VERSION,
     "redis-bits": 64,
     ctime: Math.floor(nowMs / 1000),
     "used-mem": engine.memory.usedBytes,
+    ...(shard !== undefined && { [SHARD_FIELD]: shard }),
     ...extraFields,
   };
   for (const [name, value] of Object.entries(fields)) out.aux(name, String(value));

@@ -122,6 +122,7 @@ function runSilent(call: Call, args: Arguments, option: "ACK" | "GETACK"): void 
   const { client, engine } = call;
   const readOffset = (): number => Number(parseInt64(args.next()) ?? -1);
   if (engine.keyspace.isReplaying) {
+    if (args.remaining === 3 && args.at(3).is("IN-SYNC")) return engine.cluster?.shardLog.replay(args.at(4).toString());
     if (client.type === "master") replicationOf(call).link?.follower?.acknowledger.request();
     return;
   }

@@ -92,6 +92,16 @@ export class InSync {
     return isClosed(this.record) || this.file.state?.isManaged === true || this.option === "required";
   }
 
+  /** Its own, or a later one that it has heard of. */
+  get newestRecord(): GroupRecord | undefined {
+    return this.electorate.newest;
+  }
+
+  /** It is a primary that runs no commands until it has won. */
+  get isWaiting(): boolean {
+    return this.isPrimary && this.isManaged && !this.isActing;
+  }
+
   /** Whether what it acknowledges from now on is safe from a failover. */
   get isGuaranteed(): boolean {
     return this.isManaged && (!this.isActing || this.term !== undefined || this.hold.isOn);
@@ -396,7 +406,7 @@ export class InSync {
   }
 
   private restrict(): void {
-    const isWaiting = this.isPrimary && this.isManaged && !this.isActing;
+    const { isWaiting } = this;
     this.refusals.set(
       isWaiting ? (this.setback?.type === "refused" ? "refused" : "claiming") : undefined,
       this.file.isStale,

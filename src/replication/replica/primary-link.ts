@@ -1,3 +1,4 @@
+import { SHARD_FIELD } from "../../engine/cluster.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { type HistoryPoint, parsePoint } from "../../engine/replication.ts";
 import { ReplayError } from "../../persistence/applier.ts";
@@ -191,6 +192,7 @@ export class PrimaryLink {
         yield waiting((done) => arrival.load(adopt, done));
       } else {
         engine.feature(FunctionRegistry).restore(reader.libraries, "FLUSH");
+        engine.cluster?.shardLog.restore(reader.aux.get(SHARD_FIELD));
         staging.commit();
         engine.modules?.adopt(reader.moduleData);
         adopt();
