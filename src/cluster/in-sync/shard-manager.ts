@@ -104,8 +104,12 @@ export class ShardManager implements Manager {
     this.alarm.soon();
   }
 
+  /** A node that has not known us until now has ignored our greeting. */
   onLinkChange(node: ClusterNode): void {
-    if (this.contacts.has(node)) this.alarm.soon();
+    const contact = this.contacts.get(node);
+    if (contact === undefined) return;
+    contact.greetedMs = -Infinity;
+    this.alarm.soon();
   }
 
   hear(sender: ClusterNode, message: Message, link: Link): void {

@@ -66,6 +66,15 @@ export class SimulatedCluster {
     await world.until("the replicas have synced", 20_000, () =>
       nodes.slice(primaryCount).every((node) => clusterOf(node).replication.isLinkUp),
     );
+    await world.until("the replicas are members", 20_000, () => nodes.every((node) => this.hasAllMembers(node)));
+  }
+
+  /** True also of a replica, and of a primary that is meant to be asynchronous. */
+  hasAllMembers(node: Node): boolean {
+    const { topology, replication } = clusterOf(node);
+    const { term, view } = replication.inSync;
+    const { isReplica, replicas } = topology.myself;
+    return isReplica || view.mixed !== undefined || term?.record.members.length === 1 + replicas.length;
   }
 
   converge(nodes: readonly Node[] = this.nodes, withinMs = 60_000): Promise<void> {
@@ -102,6 +111,14 @@ export class SimulatedCluster {
     return this.nodes.filter((node) => clusterOf(node)?.topology.myself.isVoter);
   }
 
+  /** The running nodes that take themselves for a shard's primary. */
+  primariesOf(shardId: string): Node[] {
+    return this.nodes.filter((node) => {
+      const myself = clusterOf(node)?.topology.myself;
+      return myself?.shardId === shardId && !myself.isReplica;
+    });
+  }
+
   /** Stops at the first step that fails, and leaves the slot open. */
   async moveSlot(slot: number, source: Node, target: Node): Promise<boolean> {
     const steps: [Node, string, Node][] = [
@@ -119,7 +136,7 @@ export class SimulatedCluster {
 }
 
 /** Fails the seed when two nodes send a claim to a slot in one epoch, or one node votes twice in an epoch. */
-function watchEpochs({ nodes, world }: SimulatedCluster): void {
+export function watchEpochs({ nodes, world }: SimulatedCluster): void {
   const claims = new Map<number, Map<Node, Buffer>>();
   const votes = new Set<string>();
   for (const node of nodes) {
@@ -147,7 +164,7 @@ function watchEpochs({ nodes, world }: SimulatedCluster): void {
       };
     };
     node.onStart(node.engine as never);
-    node.onLog = (line) => line.startsWith("Failover election won") && world.count("elections won");
+    node.onLog = (line) => /^Failover \w+ won/.test(line) && world.count("failovers");
   }
 }
 
@@ -156,7 +173,7 @@ export async function resharding(world: World): Promise<void> {
   const timeoutMs = 1000;
   // A replica that has restarted would not stand otherwise, and its shard would wait for the primary.
   const config = [`cluster-node-timeout ${timeoutMs}`, "cluster-replica-validity-factor 0", "appendonly no", 'save ""'];
-  const cluster = new SimulatedCluster(world, config);
+  const cluster = new SimulatedCluster(world, [...config, `in-sync-failover ${world.pick(["yes", "no"])}`]);
   await cluster.create(3, world.pick([3, 3, 4]));
   watchEpochs(cluster);
 
