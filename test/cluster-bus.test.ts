@@ -33,6 +33,7 @@ const HEADER: Header = {
   offset: 2 ** 40 + 1,
   isDown: false,
   isPaused: false,
+  stance: { speaksInSync: true, isWilling: false, isManaged: true, isRefused: false },
 };
 const QUIET = { rumours: [], hostname: "", humanName: "", shardId: undefined, forgotten: [] };
 const BODIES: Body[] = [
@@ -51,6 +52,7 @@ const BODIES: Body[] = [
   { type: "auth-req", isForced: true },
   { type: "auth-ack" },
   { type: "mfstart" },
+  { type: "in-sync", message: { type: "ownership", nonce: "n", ranges: [[0, 9]], gainedEpoch: 3 } },
 ];
 const SAMPLES = BODIES.map((body) => encodePacket({ header: HEADER, body }));
 

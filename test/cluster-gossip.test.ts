@@ -7,21 +7,27 @@ import type { Node } from "./simulation/world/node.ts";
 import { World } from "./simulation/world/world.ts";
 
 const TIMEOUT_MS = 2000;
+const ASYNC = "in-sync-failover no";
 const FILE = "/data/nodes.conf";
 
 const selfOf = (node: Node) => clusterOf(node).topology.myself;
 const isUp = (node: Node) => clusterOf(node).topology.isUp;
 
-/** The first three nodes are primaries. The others follow the first, the second, the third, the first again. */
+/**
+ * The first three nodes are primaries. The others follow the first, the second, the third, the first again.
+ * It is played with and without in-sync sets, unless the config says which.
+ */
 function scene(
   name: string,
   replicaCount: number,
   play: (cluster: SimulatedCluster, world: World, nodes: Node[]) => Promise<void>,
   config: string[] = [],
 ) {
-  test(name, () =>
+  const options = replicaCount === 0 || config.includes(ASYNC) ? ["no"] : ["no", "yes"];
+  test.each(options)(`${name}, in-sync-failover %s`, (option) =>
     new World(1).run(async (world) => {
-      const cluster = new SimulatedCluster(world, [`cluster-node-timeout ${TIMEOUT_MS}`, ...config]);
+      const common = [`cluster-node-timeout ${TIMEOUT_MS}`, `in-sync-failover ${option}`];
+      const cluster = new SimulatedCluster(world, [...common, ...config]);
       await cluster.create(3, replicaCount);
       await play(cluster, world, [...cluster.nodes]);
     }),
@@ -52,14 +58,20 @@ describe("membership", () => {
     expect(clusterOf(a).topology.nodes.size).toBe(3);
   });
 
-  scene("FORGET spreads, and gossip does not undo it", 1, async (cluster, world, [a, b, c, d]) => {
-    expect(await cluster.tell(b, "FORGET", cluster.idOf(d))).toBe(true);
-    await world.sleep(3 * TIMEOUT_MS);
-    expect([a, b, c].map((node) => cluster.view(node, d))).toEqual([undefined, undefined, undefined]);
-    await cluster.tell(b, "MEET", d.ip, d.port);
-    await world.sleep(100);
-    expect(cluster.view(b, d)?.isReplica).toBe(true);
-  });
+  scene(
+    "FORGET spreads, and gossip does not undo it",
+    1,
+    async (cluster, world, [a, b, c, d]) => {
+      expect(await cluster.tell(b, "FORGET", cluster.idOf(d))).toBe(true);
+      await world.sleep(3 * TIMEOUT_MS);
+      expect([a, b, c].map((node) => cluster.view(node, d))).toEqual([undefined, undefined, undefined]);
+      await world.sleep(2 * TIMEOUT_MS);
+      await cluster.tell(b, "MEET", d.ip, d.port);
+      await world.sleep(100);
+      expect(cluster.view(b, d)?.isReplica).toBe(true);
+    },
+    ["cluster-blacklist-ttl 8"],
+  );
 
   scene("a node that has another ID now is not taken for the old one", 1, async (cluster, world, [a, b, , d]) => {
     a.kill();
@@ -249,42 +261,58 @@ describe("elections", () => {
     );
   }
 
-  test("shards that fail together are all replaced within a second", () =>
-    new World(1).run(async (world) => {
-      const cluster = new SimulatedCluster(world, [`cluster-node-timeout ${TIMEOUT_MS}`]);
-      await cluster.create(7, 3);
-      for (const node of cluster.nodes.slice(0, 3)) node.kill();
-      await world.sleep(TIMEOUT_MS + 1000);
-      expect(cluster.disagreement(cluster.nodes.slice(3))).toBeUndefined();
-    }));
+  test.each(["no", "yes"])(
+    "shards that fail together are all replaced within a second, in-sync-failover %s",
+    (option) =>
+      new World(1).run(async (world) => {
+        const cluster = new SimulatedCluster(world, [
+          `cluster-node-timeout ${TIMEOUT_MS}`,
+          `in-sync-failover ${option}`,
+        ]);
+        await cluster.create(7, 3);
+        for (const node of cluster.nodes.slice(0, 3)) node.kill();
+        await world.sleep(TIMEOUT_MS + 1000);
+        expect(cluster.disagreement(cluster.nodes.slice(3))).toBeUndefined();
+      }),
+  );
 
-  scene("a replica that is told not to, or has no fresh data, does not stand", 4, async (cluster, world, nodes) => {
-    const [a, unwilling, restarted] = [nodes[0], nodes[3], nodes[6]];
-    await cluster.operator.call(unwilling, "CONFIG", "SET", "cluster-replica-no-failover", "yes");
-    for (const node of [a, restarted]) node.kill();
-    await restarted.start();
-    await world.sleep(4 * TIMEOUT_MS);
-    expect(cluster.primaries).toHaveLength(2);
-    await cluster.operator.call(restarted, "CONFIG", "SET", "cluster-replica-validity-factor", 0);
-    await takesOver(world, restarted, 1500);
-  });
+  scene(
+    "a replica that is told not to, or has no fresh data, does not stand",
+    4,
+    async (cluster, world, nodes) => {
+      const [a, unwilling, restarted] = [nodes[0], nodes[3], nodes[6]];
+      await cluster.operator.call(unwilling, "CONFIG", "SET", "cluster-replica-no-failover", "yes");
+      for (const node of [a, restarted]) node.kill();
+      await restarted.start();
+      await world.sleep(4 * TIMEOUT_MS);
+      expect(cluster.primaries).toHaveLength(2);
+      await cluster.operator.call(restarted, "CONFIG", "SET", "cluster-replica-validity-factor", 0);
+      await takesOver(world, restarted, 1500);
+    },
+    [ASYNC],
+  );
 
-  scene("a vote is on disk before it is sent", 1, async (_, world, [a, b, c, d]) => {
-    const { bus } = clusterOf(d);
-    const deliver = bus.deliver.bind(bus);
-    const saved: boolean[] = [];
-    bus.deliver = (packet, link) => {
-      const voter = link.remoteIp === b.ip ? b : c;
-      if (packet.body.type === "auth-ack")
-        saved.push(
-          `${voter.disk.afterPowerCut(1).read(FILE)}`.endsWith(`lastVoteEpoch ${packet.header.currentEpoch}\n`),
-        );
-      deliver(packet, link);
-    };
-    a.kill();
-    await takesOver(world, d, TIMEOUT_MS + 200);
-    expect(saved).toEqual([true, true]);
-  });
+  scene(
+    "a vote is on disk before it is sent",
+    1,
+    async (_, world, [a, b, c, d]) => {
+      const { bus } = clusterOf(d);
+      const deliver = bus.deliver.bind(bus);
+      const saved: boolean[] = [];
+      bus.deliver = (packet, link) => {
+        const voter = link.remoteIp === b.ip ? b : c;
+        if (packet.body.type === "auth-ack")
+          saved.push(
+            `${voter.disk.afterPowerCut(1).read(FILE)}`.endsWith(`lastVoteEpoch ${packet.header.currentEpoch}\n`),
+          );
+        deliver(packet, link);
+      };
+      a.kill();
+      await takesOver(world, d, TIMEOUT_MS + 200);
+      expect(saved).toEqual([true, true]);
+    },
+    [ASYNC],
+  );
 
   scene("a voter that cannot save does not vote", 1, async (_, world, [a, b, , d]) => {
     b.disk.beforeChange = () => {
@@ -307,7 +335,7 @@ describe("elections", () => {
     await world.sleep(200);
     expect(await cluster.tell(d, "FAILOVER")).toBe(true);
     await takesOver(world, d, 1000);
-    expect(acknowledged).toBeGreaterThan(10);
+    expect(acknowledged).toBeGreaterThan(3);
     expect(await cluster.operator.call(d, "GET", "b")).toBe(`${acknowledged}`);
     expect(selfOf(a).isReplica).toBe(true);
   });

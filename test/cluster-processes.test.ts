@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { FIRST_SHARD, type Member, ProcessCluster } from "./support/cluster.ts";
+import { FIRST_SHARD, Member, ProcessCluster } from "./support/cluster.ts";
 import { eventually } from "./support/deployment.ts";
 import { RawClient } from "./support/raw-client.ts";
 import { REDIS_SERVER, REDIS_VERSION, REDSHANK } from "./support/server-process.ts";
@@ -45,6 +45,9 @@ describe.skipIf(REDIS_VERSION === undefined).concurrent("a cluster of processes"
         );
 
       const [primary, replica] = await cluster.shardOf(SLOT);
+      const guarantee = commands.includes(REDIS) ? "async" : "in-sync";
+      for (const member of members.filter((_, index) => commands[index] !== REDIS))
+        expect(await member.call("INFO", "replication")).toContain(`failover_guarantee:${guarantee}`);
       const listener = await RawClient.connect(replica.process.port);
       await listener.call("SUBSCRIBE", "news");
       await listener.call("SSUBSCRIBE", KEY);
@@ -69,4 +72,37 @@ describe.skipIf(REDIS_VERSION === undefined).concurrent("a cluster of processes"
       await cluster.settle(members.filter((member) => member !== victim));
     }),
   );
+
+  test("falls back to Redis's guarantee while a Redis node is part of it, and that node can take over", () =>
+    withCluster(Array(6).fill(REDSHANK), async (cluster) => {
+      const ours = [...cluster.members];
+      const [primary, replica] = await cluster.shardOf(SLOT);
+      const allShow = (guarantee: string) =>
+        eventually(`all are ${guarantee}`, async () => {
+          const texts = await Promise.all(ours.map((member) => member.call("INFO", "replication")));
+          return texts.every((text) => text.includes(`failover_guarantee:${guarantee}`));
+        });
+      await primary.call("SET", KEY, "kept");
+      const redis = await Member.start(REDIS);
+      cluster.members.push(redis);
+      await cluster.tool(
+        "add-node",
+        redis.address,
+        primary.address,
+        "--cluster-slave",
+        "--cluster-master-id",
+        primary.id,
+      );
+      await allShow("async");
+      for (const heir of [redis, replica]) {
+        await cluster.settle();
+        expect(await heir.call("CLUSTER", "FAILOVER")).toBe("OK");
+        await tookOver(heir);
+      }
+      await cluster.settle();
+      await cluster.tool("del-node", replica.address, redis.id);
+      await allShow("in-sync");
+      await cluster.settle(ours);
+      expect(await replica.call("GET", KEY)).toBe("kept");
+    }));
 });

@@ -61,7 +61,6 @@ export class Peer {
     this.inbound = link;
     link.node = this.node;
     this.needsMeet = false;
-    this.cluster.manager.onLinkChange(this.node);
     this.redialNow();
   }
 

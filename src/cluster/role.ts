@@ -40,14 +40,8 @@ export class Role {
     const { myself } = topology;
     if (myself.isVoter || !claimRules.mayChangeShard) return;
     if (shardLog.term === undefined) return this.follow(owner);
-    // Its replicas go along only once their own logs have no slot.
     shardLog.record();
-    shardLog.afterVouching(() =>
-      this.cluster.engine.platform.afterPendingIo(() => {
-        const isOwnerKnown = this.cluster.peers.has(owner) && !owner.isReplica;
-        if (shardLog.term !== undefined && !shardLog.hasSlots && isOwnerKnown) this.follow(owner);
-      }),
-    );
+    this.joinOnceCommitted(owner);
   }
 
   /** A record does not apply to another shard, as after the loss of nodes.conf, nor to one that Redis has taken over. */
@@ -119,6 +113,17 @@ export class Role {
     if (!replication.isStarted) engine.config.update({ replicaof: wanted });
     else if (wanted === undefined) replication.promote();
     else replication.follow(wanted);
+  }
+
+  /** Its replicas go along only once their own logs have no slot, and a reply that still waits would be lost. */
+  private joinOnceCommitted(owner: ClusterNode): void {
+    const { shardLog, engine, peers } = this.cluster;
+    const join = (): void => {
+      if (engine.isStopped || shardLog.term === undefined || shardLog.hasSlots) return;
+      if (!engine.gate.isClear) this.joinOnceCommitted(owner);
+      else if (peers.has(owner) && !owner.shardPrimary.isReplica) this.follow(owner.shardPrimary);
+    };
+    engine.gate.afterCommit(() => engine.platform.afterPendingIo(join));
   }
 
   /** The role is saved first: after a crash in between, the data must not be served in a role that it has left. */

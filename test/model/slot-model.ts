@@ -170,12 +170,12 @@ class Migration {
     return true;
   }
 
-  /** Config epochs rise without consensus, so any claim, however stale, can come with the highest. */
+  /** Config epochs rise without consensus, so any claim, however stale, can come with the highest. Its shard must vouch. */
   hearClaim(shard: Shard): boolean {
     const slot = shard.slot[shard.tip];
     if (slot === FOREIGN || slot === IMPORTING) return false;
-    const isHandedOver = slot === MIGRATING && !this.sourceHolds(shard.tip);
-    return (isHandedOver || !this.rules.keepKeys) && shard.append(0, FOREIGN, ABSENT, 0);
+    const isVouched = (shard === this.source ? this.target : this.source).slot[0] === OWNED;
+    return (isVouched || !this.rules.keepKeys) && shard.append(0, FOREIGN, ABSENT, 0);
   }
 
   commit(shard: Shard): boolean {

@@ -56,6 +56,16 @@ export class Member {
     return (await this.nodes()).find(({ id }) => id === this.id) as ReturnType<typeof parseNodes>[number];
   }
 
+  /** A replica has its link, and a primary that can have an in-sync set has all its replicas in that. */
+  async isInStep(): Promise<boolean> {
+    const info = await this.client.info("replication");
+    if (info.role !== "master") return info.master_link_status === "up";
+    const isAsync = info.in_sync_failover !== "yes" || /Redis|take part|no replica/.test(info.in_sync_reason ?? "");
+    const { id } = this;
+    const replicas = (await this.nodes()).filter(({ primaryId, link }) => primaryId === id && link === "connected");
+    return isAsync || info.in_sync_members?.split(" ").length === 1 + replicas.length;
+  }
+
   async isUp(): Promise<boolean> {
     return (await this.call("CLUSTER", "INFO")).includes("cluster_state:ok");
   }
@@ -93,8 +103,7 @@ export class ProcessCluster {
   /** Waits until these members are up, have the same view, and have their replication links. */
   async settle(members: readonly Member[] = this.members): Promise<void> {
     const viewOf = async (member: Member) => {
-      if (!(await member.isUp()) || /master_link_status:down/.test(await member.call("INFO", "replication")))
-        return undefined;
+      if (!(await member.isUp()) || !(await member.isInStep())) return undefined;
       const nodes = (await member.nodes()).filter(({ id }) => members.some((each) => each.id === id));
       if (nodes.some(({ flags }) => flags.some((flag) => flag.startsWith("fail")))) return undefined;
       return `${nodes.map(({ id, primaryId, slots }) => [id, primaryId, slots]).sort()}`;

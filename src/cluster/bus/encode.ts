@@ -104,7 +104,7 @@ function encodeBody(body: Body): Buffer {
       return bytes;
     }
     case "in-sync":
-      return Buffer.concat([blank(0), Buffer.from(JSON.stringify(body.message))]);
+      return Buffer.concat([blank(0), Buffer.from(JSON.stringify(body.message), "latin1")]);
     default: {
       const bytes = blank(0);
       if (body.type === "auth-req" && body.isForced) bytes[AT.marks] = MARK.forced;

@@ -9,7 +9,8 @@ import type { ClusterNode } from "../node.ts";
 import type { Hello, Message } from "./messages.ts";
 import { type Survey, surveyOf } from "./survey.ts";
 
-const GREET_AGAIN_MS = 500;
+/** A node ignores a greeting until it knows the sender. */
+const GREET_AGAIN_MS = { newLink: 50, otherwise: 500 };
 /** How long the usual nodes have to make up a majority of the record's voters, before all others are asked who they are. */
 const SEARCH_AFTER_MS = 200;
 /** The larger the cluster, the more changes share a survey. */
@@ -104,12 +105,8 @@ export class ShardManager implements Manager {
     this.alarm.soon();
   }
 
-  /** A node that has not known us until now has ignored our greeting. */
   onLinkChange(node: ClusterNode): void {
-    const contact = this.contacts.get(node);
-    if (contact === undefined) return;
-    contact.greetedMs = -Infinity;
-    this.alarm.soon();
+    if (this.contacts.has(node)) this.alarm.soon();
   }
 
   hear(sender: ClusterNode, message: Message, link: Link): void {
@@ -204,9 +201,11 @@ export class ShardManager implements Manager {
     const contact = this.contacts.get(node) ?? { link: undefined, greetedMs: 0, hello: undefined, isFresh: false };
     this.contacts.set(node, contact);
     if (link === undefined) return;
-    // A primary that waits has to learn of any change that lets it claim.
-    const isSettled = contact.isFresh && !this.inSync.isWaiting;
-    if (link === contact.link && (isSettled || !alarm.isDue(contact.greetedMs, GREET_AGAIN_MS))) return;
+    // A primary that is refused has to learn of any change that lets it claim.
+    const isSettled = contact.isFresh && !cluster.topology.myself.isRefused;
+    const isNew = !contact.isFresh && alarm.nowMs < link.createdMs + GREET_AGAIN_MS.otherwise;
+    const gapMs = GREET_AGAIN_MS[isNew ? "newLink" : "otherwise"];
+    if (link === contact.link && (isSettled || !alarm.isDue(contact.greetedMs, gapMs))) return;
     if (link !== contact.link) {
       contact.isFresh = false;
       alarm.soon();
