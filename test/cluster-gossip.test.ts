@@ -140,6 +140,17 @@ scene("a message waits until the writes before it are safe", 0, async (cluster, 
 });
 
 describe("a lost slot", () => {
+  scene("keeps the keys that had yet to move to the node that has taken it", 3, async (cluster, world, [a, b]) => {
+    await cluster.operator.call(a, "SET", "{06S}left", "behind");
+    await cluster.tell(b, "SETSLOT", 0, "IMPORTING", cluster.idOf(a));
+    await cluster.tell(a, "SETSLOT", 0, "MIGRATING", cluster.idOf(b));
+    await cluster.tell(b, "SETSLOT", 0, "NODE", cluster.idOf(b));
+    await world.sleep(500);
+    expect(cluster.claimants(0)).toEqual([b]);
+    expect(await cluster.operator.call(a, "MIGRATE", b.ip, b.port, "{06S}left", 0, 500)).toBe("OK");
+    expect(await cluster.operator.call(b, "GET", "{06S}left")).toBe("behind");
+  });
+
   const KEY_COUNT = 3000;
   const loseSlot = async (cluster: SimulatedCluster, world: World, [a, b]: Node[]) => {
     const keys = Array.from({ length: KEY_COUNT }, (_, i) => [`{06S}${i}`, "stale"]);

@@ -15,6 +15,7 @@ export interface ClaimRules {
   readonly mayChangeShard: boolean;
   /** Whether this node's shard is managed, and its data may be needed there. */
   isAnchored(): boolean;
+  hasKeysIn(slot: number): boolean;
   follow(primary: ClusterNode): void;
   /** The claimant says that it has a slot which this node's log says is ours. */
   dispute(claimant: ClusterNode): void;
@@ -57,6 +58,17 @@ export function applySuccession({ topology, follow }: ClaimRules, heir: ClusterN
   return true;
 }
 
+/**
+ * Returns the slots that were given to their target before their move had ended, as `redis-cli --cluster fix` does. The
+ * keys that are left here are the only copies, so they are kept for a tool to move.
+ */
+export function reassign({ topology, hasKeysIn }: ClaimRules, slots: readonly number[], owner: ClusterNode): number[] {
+  const halfMoved = slots.filter((slot) => topology.migrating.get(slot)?.shardId === owner.shardId && hasKeysIn(slot));
+  topology.assign(slots, owner);
+  for (const slot of halfMoved) topology.setTransit(slot, "importing", owner);
+  return halfMoved;
+}
+
 /** Gives a primary the slots that it claims, unless they are held under the same epoch or a later one. */
 export function applyClaim(rules: ClaimRules, claimant: ClusterNode, claim: Claim): void {
   const { topology, mayChangeShard, follow } = rules;
@@ -79,12 +91,12 @@ export function applyClaim(rules: ClaimRules, claimant: ClusterNode, claim: Clai
   if (claimed.some(isDisputed)) rules.dispute(claimant);
   const won = claimed.filter((slot) => !isDisputed(slot) && !isHeldAbove(topology, slot, configEpoch - 1));
   const lost = won.filter((slot) => owners[slot] === shardPrimary);
-  topology.assign(won, claimant);
+  const halfMoved = reassign(rules, won, claimant);
   if (lost.length === 0 || isKept) return;
 
   const isFailover = wasOfOurShard || lost.length === claimant.slotCount;
-  if (!shardPrimary.isVoter && (isFailover || mayChangeShard)) follow(claimant);
-  else if (shardPrimary === myself) topology.reportLoss(lost);
+  if (!shardPrimary.isVoter && (isFailover || mayChangeShard) && halfMoved.length === 0) follow(claimant);
+  else if (shardPrimary === myself) topology.reportLoss(lost.filter((slot) => !halfMoved.includes(slot)));
 }
 
 /** A node's two links can overtake each other, so a packet may be older than what we have already heard. */

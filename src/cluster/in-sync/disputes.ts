@@ -1,5 +1,6 @@
 import { randomId } from "../../replication/in-sync/state-file.ts";
 import type { Link } from "../bus/link.ts";
+import { reassign } from "../claims.ts";
 import type { Cluster } from "../cluster.ts";
 import type { ClusterNode } from "../node.ts";
 import { hasSlot, rangesIn, setSlot, slotsBetween } from "../slot-bitmap.ts";
@@ -45,23 +46,24 @@ export class Disputes {
   }
 
   settle(owner: ClusterNode, { nonce, ranges, gainedEpoch }: Ownership): void {
-    const { shardLog, topology, role, engine } = this.cluster;
+    const { shardLog, topology, role, router, claimRules, engine } = this.cluster;
     const { myself, migrating } = topology;
     const question = this.questions.get(owner);
     if (question?.nonce !== nonce || question.gainCount !== shardLog.gainCount || shardLog.term === undefined) return;
     if (owner.isReplica || owner.shardId === myself.shardId || engine.suspension.task !== undefined) return;
     // A failover raises a shard's config epoch, but gives it no better right to a slot that it lost while it was away.
-    const lead = (gainedEpoch === undefined ? 0 : gainedEpoch - shardLog.state.gainedEpoch) || undefined;
-    const isOutranked = (lead ?? owner.configEpoch - myself.configEpoch) > 0;
+    const lead = gainedEpoch === undefined ? 0 : gainedEpoch - shardLog.state.gainedEpoch;
+    const isOutranked = (lead || owner.configEpoch - myself.configEpoch) > 0;
     const lost = ranges
       .flatMap((range) => slotsBetween(...range))
       .filter((slot) => hasSlot(myself.slots, slot) && (isOutranked || migrating.has(slot)));
     if (lost.length === 0) return;
-    const keyCount = lost.reduce((sum, slot) => sum + this.cluster.countKeysInSlot(slot), 0);
+    const halfMoved = reassign(claimRules, lost, owner);
+    const stale = lost.filter((slot) => !halfMoved.includes(slot));
+    const keyCount = stale.reduce((sum, slot) => sum + router.lost.countKeysIn(slot), 0);
     if (keyCount > 0)
       engine.log.warning(`Node ${owner.label} has been given slots in which this node has ${keyCount} keys. They go`);
-    topology.assign(lost, owner);
-    topology.reportLoss(lost);
+    topology.reportLoss(stale);
     shardLog.record();
     role.joinIfIdle(owner);
   }

@@ -224,17 +224,16 @@ export async function largeCluster(world: World): Promise<void> {
   world.count("ms to form, with replicas in sync", world.nowMs);
 
   const sentBytes = () => nodes.reduce((sum, node) => sum + node.sentBytes, 0);
-  await world.sleep(10_000);
-  const bytesBefore = sentBytes();
-  await world.sleep(15_000);
-  world.count("bytes a second that an idle node sends", (sentBytes() - bytesBefore) / 15 / count);
-
   const [victim, ...others] = nodes;
   const diedMs = world.nowMs;
   victim.cutPower();
+  // Nothing comes of that for a timeout. The first pings of new links are over after half of it.
+  await world.sleep(8000);
+  const bytesBefore = sentBytes();
+  await world.sleep(7000);
+  world.count("bytes a second that an idle node sends", (sentBytes() - bytesBefore) / 7 / count);
   const hasNewOwner = (node: Node) =>
     clusterOf(node).topology.isUp && clusterOf(node).topology.owners[0]?.id !== cluster.idOf(victim);
-  await world.sleep(15_000);
   while (!others.every(hasNewOwner)) await world.sleep(10);
   world.count("ms from a power cut until all know the successor", world.nowMs - diedMs);
 }

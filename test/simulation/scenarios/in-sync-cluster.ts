@@ -3,7 +3,7 @@ import { Slice } from "../../../src/memory/slice.ts";
 import { CommandError } from "../../../src/protocol/errors.ts";
 import type { LinkWord } from "../../../src/protocol/link.ts";
 import type { Answer, Client, Target } from "../world/client.ts";
-import { injectFaults } from "../world/faults.ts";
+import { FAULTS, type FaultKind, injectFaults } from "../world/faults.ts";
 import type { Node } from "../world/node.ts";
 import type { World } from "../world/world.ts";
 import { clusterOf, SimulatedCluster, watchEpochs } from "./cluster.ts";
@@ -176,7 +176,11 @@ async function addSpareShard(cluster: SimulatedCluster): Promise<string> {
  * agree and are in sync. With the option off, no slot moves, so that what is lost is lost by failovers alone.
  */
 export async function inSyncCluster(world: World, option: "yes" | "no" = "yes"): Promise<void> {
+  // A node that does not sync what it acknowledges loses it in a crash, so none may crash then.
+  const isLogged = world.chance(0.85);
+  const kinds = (Object.keys(FAULTS) as FaultKind[]).filter((kind) => isLogged || !/^(kill|power cut)/.test(kind));
   const cluster = new SimulatedCluster(world, [
+    `appendonly ${isLogged ? "yes" : "no"}`,
     `in-sync-failover ${option}`,
     `in-sync-timeout ${world.pick([150, 300, 1000])}`,
     `cluster-node-timeout ${TIMEOUT_MS}`,
@@ -233,7 +237,7 @@ export async function inSyncCluster(world: World, option: "yes" | "no" = "yes"):
   while (world.chance(0.4)) others.push(meddle(cluster, `operator${others.length}`));
   for (const task of others) world.spawn(() => task);
   const victim = () => (world.chance(0.6) && world.pick(cluster.primaries)) || world.pick(nodes);
-  await injectFaults(world, { victim, count: 2 + world.random.below(5), maxMs: 3 * TIMEOUT_MS });
+  await injectFaults(world, { victim, kinds, count: 2 + world.random.below(5), maxMs: 3 * TIMEOUT_MS });
   isTroubled = false;
   await Promise.all(others);
   const verifyChurn = await churning;

@@ -10,6 +10,7 @@ import { sentinel } from "./sentinel.ts";
 export const SCENARIOS: Record<string, { run: Scenario; quickSeeds: number }> = {
   cluster: { run: resharding, quickSeeds: 10 },
   "in-sync-cluster": { run: inSyncCluster, quickSeeds: 10 },
+  /** The same checker, on Redis's guarantee. It is meant to fail. */
   "async-cluster": { run: (world) => inSyncCluster(world, "no"), quickSeeds: 0 },
   "large-cluster": { run: largeCluster, quickSeeds: 1 },
   durability: { run: durability, quickSeeds: 20 },
