@@ -8,7 +8,7 @@ import { Deadlines } from "./store/deadlines.ts";
 import { Dictionary, type DictionaryOptions } from "./store/dictionary.ts";
 import { DocumentTable } from "./store/document-table.ts";
 import { END } from "./store/ids.ts";
-import { NO_BYTES, PlainReader, type PostingList } from "./store/postings.ts";
+import { NO_BYTES, type PostingList, PostingReader } from "./store/postings.ts";
 import { Rejections } from "./store/rejections.ts";
 import { type Language, languageNamed } from "./text/languages.ts";
 import { TextIndex } from "./text/text-index.ts";
@@ -130,7 +130,7 @@ export class Contents implements FieldContext {
   /** Whether any document on the list is not deleted. */
   isInUse(list: PostingList | undefined): list is PostingList {
     if (list === undefined) return false;
-    const reader = new PlainReader(list);
+    const reader = new PostingReader(list);
     let id = reader.seek(1);
     while (id !== END && !this.documents.has(id)) id = reader.seek(id + 1);
     return id !== END;

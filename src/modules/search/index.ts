@@ -1,5 +1,8 @@
 import { defineModule } from "../../module-api/index.ts";
+import { applyArguments, CONFIG_COMMANDS } from "./commands/config.ts";
 import { INDEX_COMMANDS } from "./commands/indexes.ts";
+import { info } from "./commands/info.ts";
+import { profile } from "./commands/profile.ts";
 import { SEARCHING_COMMANDS } from "./commands/searching.ts";
 import { TERM_COMMANDS } from "./commands/terms.ts";
 import { OPTIONS } from "./options.ts";
@@ -18,8 +21,12 @@ export const search = defineModule({
     ...SUGGESTION_COMMANDS,
     ...DICTIONARY_COMMANDS,
     spellcheck,
+    ...CONFIG_COMMANDS,
+    info,
+    profile,
   ],
   types: [suggestionsType],
   savedData: [SAVED_INDEXES, savedDictionaries],
   options: OPTIONS,
+  start: applyArguments,
 });

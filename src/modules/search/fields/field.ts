@@ -4,8 +4,17 @@ import type { Dictionary, DictionaryOptions } from "../store/dictionary.ts";
 import type { Renumbering } from "../store/ids.ts";
 import type { TextIndex } from "../text/text-index.ts";
 
-export type FieldFlag =
-  "CASESENSITIVE" | "SORTABLE" | "UNF" | "NOSTEM" | "NOINDEX" | "WITHSUFFIXTRIE" | "INDEXEMPTY" | "INDEXMISSING";
+export const FIELD_FLAGS = [
+  "CASESENSITIVE",
+  "SORTABLE",
+  "UNF",
+  "NOSTEM",
+  "NOINDEX",
+  "WITHSUFFIXTRIE",
+  "INDEXEMPTY",
+  "INDEXMISSING",
+] as const;
+export type FieldFlag = (typeof FIELD_FLAGS)[number];
 
 /** What a schema says of one field. */
 export interface FieldSpec {

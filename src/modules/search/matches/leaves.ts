@@ -1,38 +1,8 @@
 import { END } from "../store/ids.ts";
 import type { Interval, NumberIndex } from "../store/number-index.ts";
-import { type FieldMask, GENERAL, type PostingList, PostingReader } from "../store/postings.ts";
 import { Matches } from "./matches.ts";
 import type { Meter } from "./meter.ts";
 import type { Scorer } from "./scorer.ts";
-
-export interface Term {
-  readonly text: string;
-  readonly type: "TEXT" | "TAG";
-  readonly idf: number;
-  readonly mask: FieldMask | undefined;
-  /** What one occurrence counts for in each text field. */
-  readonly frequencies: readonly number[];
-}
-
-export class TermMatches extends PostingReader {
-  readonly type: string;
-  private readonly term: Term;
-
-  constructor(list: PostingList, term: Term) {
-    super(list, term.mask);
-    this.type = term.type;
-    this.term = term;
-  }
-
-  override get label(): string {
-    return this.term.text;
-  }
-
-  score(scorer: Scorer, id: number): number {
-    const { term, form } = this;
-    return this.weight * scorer.ofTerm(term.idf, form === GENERAL ? this.frequency : term.frequencies[form], id);
-  }
-}
 
 export class NoMatches extends Matches {
   readonly type = "EMPTY";

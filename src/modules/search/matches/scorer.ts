@@ -26,6 +26,8 @@ export class Scorer {
   readonly ofFilter: number;
   private readonly isStandard: boolean;
   private readonly isTfIdf: boolean;
+  private readonly countsSpread: boolean;
+  private readonly normWord: number;
   private readonly documentCount: number;
   private readonly averageLength: number;
   private readonly rows: Int32Array;
@@ -40,6 +42,8 @@ export class Scorer {
     this.takesBestOfUnion = name === "DISMAX";
     this.isStandard = name === "BM25STD" || name === "BM25STD.TANH";
     this.isTfIdf = name === "TFIDF" || name === "TFIDF.DOCNORM";
+    this.countsSpread = this.isTfIdf || name === "BM25";
+    this.normWord = name === "TFIDF" ? MAX_FREQUENCY : LENGTH;
     this.documentCount = documents.size;
     this.averageLength = documents.totalLength / (documents.size || 1);
     this.rows = documents.rows.int32;
@@ -69,26 +73,21 @@ export class Scorer {
 
   /** The score of the document that `root` has just found. One of at most `floor` may be inexact. */
   ofDocument(root: Matches, id: number, floor = -Infinity): number {
-    const { name } = this;
-    const documentScore = this.scores[id * ROW_WORDS + SCORE];
-    if (name === "DOCSCORE") return documentScore;
-    if (name === "HAMMING") return this.similarityOf(id);
-    const sum = root.score(this, id);
-    if (name === "DISMAX") return sum;
-    let score = documentScore * sum;
-    if (this.isStandard) return name === "BM25STD" ? score : Math.tanh(score / TANH_STRETCH);
-    if (this.isTfIdf) {
-      const norm = this.normOf(id);
-      score = norm === 0 ? 0 : score / norm;
-    }
-    return score <= floor && score >= 0 ? score : score / this.spreadOf(root, id);
+    const score = this.beforeSpread(root.score(this, id), id);
+    return !this.countsSpread || (score <= floor && score >= 0) ? score : score / this.spreadOf(root, id);
+  }
+
+  /** The most that a document can score whose parts score at most `sum`. */
+  boundOf(sum: number, id: number): number {
+    const score = this.beforeSpread(sum, id);
+    return score < 0 ? 0 : score;
   }
 
   /** Says how `ofDocument` came about, as a line and the explanations of its parts. */
   explain(root: Matches, id: number): Explanation {
     const factors = [`document score ${this.scores[id * ROW_WORDS + SCORE].toFixed(2)}`];
     if (this.isTfIdf) factors.push(`norm ${this.normOf(id)}`);
-    if (this.isTfIdf || this.name === "BM25") factors.push(`slop ${this.spreadOf(root, id)}`);
+    if (this.countsSpread) factors.push(`slop ${this.spreadOf(root, id)}`);
     if (this.name === "DOCSCORE" || this.name === "HAMMING")
       return `${this.name} ${this.ofDocument(root, id).toFixed(2)}`;
     if (this.name === "DISMAX") return this.explainPart(root, id);
@@ -103,8 +102,18 @@ export class Scorer {
     return parts.length === 0 ? line : [line, parts.map((part) => this.explainPart(part, id))];
   }
 
+  private beforeSpread(sum: number, id: number): number {
+    const documentScore = this.scores[id * ROW_WORDS + SCORE];
+    if (this.isTfIdf) return this.normOf(id) === 0 ? 0 : (documentScore * sum) / this.normOf(id);
+    const { name } = this;
+    if (name === "DOCSCORE") return documentScore;
+    if (name === "HAMMING") return this.similarityOf(id);
+    if (name === "DISMAX") return sum;
+    return name === "BM25STD.TANH" ? Math.tanh((documentScore * sum) / TANH_STRETCH) : documentScore * sum;
+  }
+
   private normOf(id: number): number {
-    return this.rows[id * ROW_WORDS + (this.name === "TFIDF" ? MAX_FREQUENCY : LENGTH)];
+    return this.rows[id * ROW_WORDS + this.normWord];
   }
 
   /** How far apart the query's parts stand in the document. At least 1. */

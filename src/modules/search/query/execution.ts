@@ -6,7 +6,7 @@ import { NumericField } from "../fields/numeric.ts";
 import { TagField } from "../fields/tag.ts";
 import { TextField } from "../fields/text.ts";
 import { Intersection, type Proximity } from "../matches/intersection.ts";
-import { AllMatches, ListedMatches, NoMatches, NumberMatches, TermMatches } from "../matches/leaves.ts";
+import { AllMatches, ListedMatches, NoMatches, NumberMatches } from "../matches/leaves.ts";
 import type { Matches } from "../matches/matches.ts";
 import { Meter } from "../matches/meter.ts";
 import { Negation, Optional } from "../matches/negation.ts";
@@ -18,7 +18,7 @@ import type { Dictionary } from "../store/dictionary.ts";
 import { ROW_WORDS } from "../store/document-table.ts";
 import { END } from "../store/ids.ts";
 import { nextDouble } from "../store/number-index.ts";
-import type { FieldMask, PostingList } from "../store/postings.ts";
+import { type FieldMask, type PostingList, PostingReader } from "../store/postings.ts";
 import { lowerCase } from "../text/letter-case.ts";
 import { STEM_MARK } from "../text/text-index.ts";
 import { shownTerm } from "./expand.ts";
@@ -53,6 +53,7 @@ export class Execution {
   readonly root: Matches;
   private termCount = 0;
   private readonly rows: Int32Array;
+  private readonly hasDeleted: boolean;
   private readonly observe: (matches: Matches) => Matches;
 
   /** `observe` may put something in the place of each node's matches. */
@@ -62,6 +63,7 @@ export class Execution {
     this.query = query;
     this.observe = observe;
     this.rows = this.contents.documents.rows.int32;
+    this.hasDeleted = this.contents.documents.deletedCount > 0;
     this.meter = new Meter(index.host, query.options.timeoutMs);
     this.scorer = new Scorer(query.options.scorer, this.contents.documents, (id) => this.similarityOf(id));
     this.root = this.open(query.root, query.options.fields);
@@ -73,8 +75,13 @@ export class Execution {
     do {
       this.meter.spend(1);
       next = matches.seek(next + 1);
-    } while (next !== END && this.rows[next * ROW_WORDS] === 0);
+    } while (next !== END && !this.has(next));
     return next;
+  }
+
+  /** Whether the document is not deleted. */
+  has(id: number): boolean {
+    return !this.hasDeleted || this.rows[id * ROW_WORDS] !== 0;
   }
 
   /** Of the match that `next` has just found. */
@@ -219,7 +226,7 @@ export class Execution {
     const { stemFrequencies, wordFrequencies } = this.contents.text;
     const frequencies = type === "TAG" ? ONCE : term[0] === STEM_MARK ? stemFrequencies : wordFrequencies;
     if (type === "TEXT") this.terms.push(term);
-    return new TermMatches(list, {
+    return new PostingReader(list, {
       text: shownTerm(term),
       type,
       idf: this.scorer.idfOf(list.count),

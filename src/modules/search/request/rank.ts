@@ -2,6 +2,7 @@ import { CommandError } from "../../../module-api/index.ts";
 import { NumericField } from "../fields/numeric.ts";
 import { compareSortKeys, rankOf, type SortKey, sortKeyOf } from "../fields/sort-key.ts";
 import type { Explanation } from "../matches/scorer.ts";
+import { Tally } from "../matches/tally.ts";
 import type { Execution } from "../query/execution.ts";
 import type { Column } from "../store/column.ts";
 import { END } from "../store/ids.ts";
@@ -29,26 +30,60 @@ function hitAt(execution: Execution, request: SearchRequest, id: number, score: 
   return { id, score, sortKey, explanation };
 }
 
-function countMatches(execution: Execution): number {
-  if (execution.query.root.kind === "all") return execution.contents.documents.size;
+/** Shown each match in turn. */
+interface Judge {
+  /** False if it cannot be among the best, given the most that its parts score. */
+  mayWin(id: number, sum: number): boolean;
+  /** The execution has just found it. */
+  consider(id: number): void;
+}
+
+const NO_JUDGE: Judge = { mayWin: () => false, consider() {} };
+
+/** Returns the number of matches. */
+function judgeAll(execution: Execution, judge: Judge): number {
+  const tally = Tally.of(execution.root, execution.scorer);
   let total = 0;
-  for (let id = execution.next(0); id !== END; id = execution.next(id)) total++;
+  if (tally === undefined) {
+    for (let id = execution.next(0); id !== END; id = execution.next(id), total++) judge.consider(id);
+    return total;
+  }
+  const { ids, totals } = tally;
+  while (tally.hasMore) {
+    const count = tally.step();
+    execution.meter.spend(count + tally.cost);
+    for (let i = 0; i < count; i++) {
+      if (!execution.has(ids[i])) continue;
+      total++;
+      if (judge.mayWin(ids[i], totals[i])) judge.consider(execution.root.seek(ids[i]));
+    }
+  }
   return total;
 }
 
-function rankByScore(execution: Execution, request: SearchRequest, limit: number): Ranking {
-  const { scorer, root } = execution;
-  const best = new Best<Hit>(limit, (a, b) => b.score - a.score || a.id - b.id);
-  let floor = -Infinity;
-  let total = 0;
-  for (let id = execution.next(0); id !== END; id = execution.next(id)) {
-    total++;
-    const score = scorer.ofDocument(root, id, floor);
-    if (score <= floor) continue;
-    best.offer(hitAt(execution, request, id, score, undefined));
-    floor = best.worst?.score ?? floor;
+class ScoreJudge implements Judge {
+  readonly best: Best<Hit>;
+  private readonly execution: Execution;
+  private readonly request: SearchRequest;
+  private floor = -Infinity;
+
+  constructor(execution: Execution, request: SearchRequest) {
+    this.execution = execution;
+    this.request = request;
+    this.best = new Best<Hit>(request.offset + request.count, (a, b) => b.score - a.score || a.id - b.id);
   }
-  return { total, hits: best.finish() };
+
+  mayWin(id: number, sum: number): boolean {
+    return this.execution.scorer.boundOf(sum, id) > this.floor;
+  }
+
+  consider(id: number): void {
+    const { execution, best } = this;
+    const score = execution.scorer.ofDocument(execution.root, id, this.floor);
+    if (score <= this.floor) return;
+    best.offer(hitAt(execution, this.request, id, score, undefined));
+    this.floor = best.worst?.score ?? -Infinity;
+  }
 }
 
 function sortKeysOf(execution: Execution, name: string): { keyOf(id: number): SortKey; ranks?: Column } {
@@ -65,34 +100,50 @@ function sortKeysOf(execution: Execution, name: string): { keyOf(id: number): So
   return { keyOf, ranks };
 }
 
-function rankByField(execution: Execution, request: SearchRequest, limit: number, name: string): Ranking {
-  const { isDescending } = request;
-  const direction = isDescending ? -1 : 1;
-  const { keyOf, ranks } = sortKeysOf(execution, name);
-  const isScored = request.flags.has("WITHSCORES");
-  const best = new Best<Hit>(
-    limit,
-    (a, b) => compareSortKeys(a.sortKey, b.sortKey, isDescending) || direction * (a.id - b.id),
-  );
-  let worst: Hit | undefined;
-  let worstRank = 0;
-  let total = 0;
-  for (let id = execution.next(0); id !== END; id = execution.next(id)) {
-    total++;
-    if (ranks !== undefined && worstRank !== 0 && direction * (ranks.get(id) - worstRank) > 0) continue;
-    const sortKey = keyOf(id);
-    if (worst !== undefined && (compareSortKeys(sortKey, worst.sortKey, isDescending) || direction) > 0) continue;
-    best.offer(hitAt(execution, request, id, isScored ? execution.scoreOf(id) : 0, sortKey));
-    worst = best.worst;
-    worstRank = rankOf(worst?.sortKey);
+class FieldJudge implements Judge {
+  readonly best: Best<Hit>;
+  private readonly execution: Execution;
+  private readonly request: SearchRequest;
+  private readonly keys: ReturnType<typeof sortKeysOf>;
+  private readonly direction: number;
+  private worstRank = 0;
+
+  constructor(execution: Execution, request: SearchRequest, name: string) {
+    const { isDescending } = request;
+    this.execution = execution;
+    this.request = request;
+    this.keys = sortKeysOf(execution, name);
+    this.direction = isDescending ? -1 : 1;
+    this.best = new Best<Hit>(
+      request.offset + request.count,
+      (a, b) => compareSortKeys(a.sortKey, b.sortKey, isDescending) || this.direction * (a.id - b.id),
+    );
   }
-  return { total, hits: best.finish() };
+
+  mayWin(id: number): boolean {
+    const { keys, direction, worstRank } = this;
+    const { worst } = this.best;
+    if (worst === undefined) return true;
+    if (keys.ranks !== undefined && worstRank !== 0 && direction * (keys.ranks.get(id) - worstRank) > 0) return false;
+    return (compareSortKeys(keys.keyOf(id), worst.sortKey, direction < 0) || direction) < 0;
+  }
+
+  consider(id: number): void {
+    if (!this.mayWin(id)) return;
+    const { execution, request, best } = this;
+    const score = request.flags.has("WITHSCORES") ? execution.scoreOf(id) : 0;
+    best.offer(hitAt(execution, request, id, score, this.keys.keyOf(id)));
+    this.worstRank = rankOf(best.worst?.sortKey);
+  }
 }
 
 /** Among equals, the document that was written first goes first, or last in a descending sort. */
 export function rank(execution: Execution, request: SearchRequest): Ranking {
-  const { offset, count, sortBy } = request;
-  if (count === 0) return { total: countMatches(execution), hits: [] };
-  if (sortBy === undefined) return rankByScore(execution, request, offset + count);
-  return rankByField(execution, request, offset + count, sortBy);
+  const { count, sortBy } = request;
+  if (count === 0) {
+    const isAll = execution.query.root.kind === "all";
+    return { total: isAll ? execution.contents.documents.size : judgeAll(execution, NO_JUDGE), hits: [] };
+  }
+  const judge = sortBy === undefined ? new ScoreJudge(execution, request) : new FieldJudge(execution, request, sortBy);
+  return { total: judgeAll(execution, judge), hits: judge.best.finish() };
 }

@@ -20,18 +20,20 @@ import {
   prefixedSize,
   Slice,
   type Storage,
+  touch,
   writePrefixed,
 } from "../../../module-api/index.ts";
 import { END, type Renumbering } from "./ids.ts";
 import { Lexicon } from "./lexicon.ts";
 import {
-  MAX_VARINT_BYTES,
   NO_BYTES,
-  PlainReader,
   type PostingList,
+  PostingReader,
+  recordBytes,
   SKIP_BYTES,
   SKIP_SHIFT,
-  writeVarint,
+  SLACK_BYTES,
+  writeRecord,
 } from "./postings.ts";
 
 const COUNT = 0;
@@ -46,7 +48,17 @@ const TERM = 29;
 const INLINE_BYTES = 8;
 const SWEEP_BATCH = 32;
 
-const head = new Uint8Array(MAX_VARINT_BYTES);
+/** The most terms that `prefetch` takes. */
+export const BATCH_SIZE = 64;
+
+/** Scratch space of one call. */
+const batch = new Int32Array(BATCH_SIZE);
+
+/** What is allocated for so many bytes. It follows from them, so that an append need not ask the heap. */
+function roomFor(bytes: number): number {
+  const shift = Math.max(3, (bytes <= 1024 ? 30 : 29) - Math.clz32(bytes - 1));
+  return (((bytes - 1) >> shift) + 1) << shift;
+}
 
 export interface DictionaryOptions {
   readonly hasPositions: boolean;
@@ -98,6 +110,26 @@ export class Dictionary {
     return entry === NONE ? this.insert(term) : entry;
   }
 
+  /** Overlaps the cache misses that `obtain` would have for each of these terms. */
+  prefetch(terms: readonly Slice[], count: number): void {
+    for (let i = 0; i < count; i++) {
+      batch[i] = this.storage.hasher.of(terms[i]);
+      terms[i].guess = i;
+    }
+    this.table.prefetch(batch, count);
+  }
+
+  /** The same for `append`, and the entries from `first` up to `end`. */
+  prefetchLists(entries: readonly Handle[], first: number, end: number): void {
+    for (let i = first; i < end; i++) {
+      const used = this.read(entries[i], BYTE_LENGTH);
+      // A handle counts in units of 8 bytes, and reaches only the first 32 MiB of an allocation.
+      batch[i - first] =
+        used > INLINE_BYTES && used < 2 ** 24 ? this.read(entries[i], RECORDS) + (used >> 3) : entries[i];
+    }
+    touch(this.heap, batch, end - first, 0);
+  }
+
   read(entry: Handle, field: number): number {
     return this.heap.region(entry).view.getInt32(offsetOf(entry) + field, true);
   }
@@ -109,24 +141,22 @@ export class Dictionary {
   /** Adds a record, unless the list already ends with one for this ID. */
   append(entry: Handle, id: number, form: number, body: Slice): void {
     const { heap } = this;
-    let region = heap.region(entry);
+    const region = heap.region(entry);
     const { view } = region;
     const base = offsetOf(entry);
     const lastId = view.getInt32(base + LAST_ID, true);
     if (id === lastId) return;
     const count = view.getInt32(base + COUNT, true);
     const used = view.getInt32(base + BYTE_LENGTH, true);
-    const headBytes = writeVarint(((id - lastId) << 2) | form, head, 0);
-    const byteLength = used + headBytes + body.length;
-    let at = base + RECORDS + used;
+    const byteLength = used + recordBytes(id - lastId, body);
     if (byteLength > INLINE_BYTES) {
-      let records = view.getInt32(base + RECORDS, true);
-      if (used <= INLINE_BYTES || byteLength > heap.capacity(records)) records = this.grow(entry, used, byteLength);
-      region = heap.region(records);
-      at = offsetOf(records) + used;
+      const isFull = used <= INLINE_BYTES || byteLength + SLACK_BYTES > roomFor(used + SLACK_BYTES);
+      const records = isFull ? this.grow(entry, used, byteLength) : view.getInt32(base + RECORDS, true);
+      writeRecord(id - lastId, form, body, heap.region(records), offsetOf(records) + used);
+    } else {
+      // Its slack is the length, which is written after it.
+      writeRecord(id - lastId, form, body, region, base + RECORDS + used);
     }
-    for (let i = 0; i < headBytes; i++) region.bytes[at++] = head[i];
-    body.copyTo(region, at);
     if (count === 0) this.termCount++;
     else if ((count & ((1 << SKIP_SHIFT) - 1)) === 0) this.addSkip(entry, (count >> SKIP_SHIFT) - 1, lastId, used);
     view.setInt32(base + COUNT, count + 1, true);
@@ -230,10 +260,16 @@ export class Dictionary {
     return new Slice(this.heap.region(handle), start, start + length);
   }
 
+  private copyInline(entry: Handle): Slice {
+    return this.sliceOf(entry, RECORDS, INLINE_BYTES + SLACK_BYTES)
+      .copy()
+      .part(0, this.read(entry, BYTE_LENGTH));
+  }
+
   private grow(entry: Handle, used: number, byteLength: number): Handle {
     const wasInline = used <= INLINE_BYTES;
     const old = wasInline ? entry : this.read(entry, RECORDS);
-    const records = this.allocateFrom(old, wasInline ? RECORDS : 0, used, byteLength);
+    const records = this.allocateFrom(old, wasInline ? RECORDS : 0, used, byteLength + SLACK_BYTES);
     if (!wasInline) this.free(old);
     this.write(entry, RECORDS, records);
     return records;
@@ -242,7 +278,7 @@ export class Dictionary {
   private addSkip(entry: Handle, index: number, previousId: number, offset: number): void {
     const used = index * SKIP_BYTES;
     let skips = this.read(entry, SKIPS);
-    if (index === 0 || used + SKIP_BYTES > this.heap.capacity(skips)) {
+    if (index === 0 || used === roomFor(used)) {
       const old = index === 0 ? entry : skips;
       skips = this.allocateFrom(old, 0, used, used + SKIP_BYTES);
       if (index > 0) this.free(old);
@@ -254,7 +290,7 @@ export class Dictionary {
 
   private allocateFrom(source: Handle, offset: number, keptBytes: number, bytes: number): Handle {
     const { heap } = this;
-    const handle = heap.allocate(bytes + (bytes >> (bytes < 256 ? 1 : 2)));
+    const handle = heap.allocate(roomFor(bytes));
     const start = offsetOf(source) + offset;
     copyBytes(heap.region(source), start, start + keptBytes, heap.region(handle), offsetOf(handle));
     this.listBytes += heap.capacity(handle);
@@ -273,7 +309,7 @@ export class Dictionary {
     const list = this.listIn(entry);
     if (list.count === 0) return;
     const oldHandles = this.handleFieldsOf(entry).map((field) => this.read(entry, field));
-    const reader = new PlainReader(oldHandles.length === 0 ? { ...list, records: list.records.copy() } : list);
+    const reader = new PostingReader(oldHandles.length === 0 ? { ...list, records: this.copyInline(entry) } : list);
     for (const field of [COUNT, LAST_ID, BYTE_LENGTH]) this.write(entry, field, 0);
     this.termCount--;
     this.recordCount -= list.count;

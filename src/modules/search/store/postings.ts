@@ -1,23 +1,32 @@
 /**
- * A posting list says which documents have a term, and where. It is a run of records in the order of their IDs. Every
- * number is a varint, and `gap` is the distance from the ID before.
+ * A posting list says which documents have a term, and where. It is a run of records in the order of their IDs, which
+ * a reader passes without a branch. `gap` is the distance from the ID before.
  *
- *   one occurrence, in one of the first three fields   | gap * 4 + field | position |
- *   otherwise                                          | gap * 4 + 3 | frequency | byteLength | step | step | ... |
- *   step                                               | positionGap * 2 + 1 | field |   or, in the same field,   | positionGap * 2 |
+ *   record  | head: u8 | gap: 1 to 4 bytes | body |
+ *   head    | bodyLength: 4 bits | gap's bytes - 1: 2 bits | form: 2 bits |     a length of 15 means a u32 before the body
  *
- * A list without positions, such as a tag's, leaves `position` out of the first form, and so takes about a byte a
- * document. A skip, | previousId: i32 | offset: i32 |, leads to every 64th record.
+ * Forms 0 to 2 are one occurrence in that field, and the body is its position, or nothing in a list without positions.
+ * Form 3 is anything else. All numbers in a body are varints.
+ *
+ *   body    | frequency | step | step | ... |
+ *   step    | positionGap * 2 + 1 | field |     or, in the same field,     | positionGap * 2 |
+ *
+ * A skip, | previousId: i32 | offset: i32 |, leads to every 32nd record.
  */
 import { type Region, Slice } from "../../../module-api/index.ts";
 import { Matches } from "../matches/matches.ts";
 import { FIELD_BITS, type Occurrences } from "../matches/occurrences.ts";
+import type { Scorer } from "../matches/scorer.ts";
 import { END } from "./ids.ts";
 
 export const GENERAL = 3;
-export const SKIP_SHIFT = 6;
+export const SKIP_SHIFT = 5;
 export const SKIP_BYTES = 8;
 export const MAX_VARINT_BYTES = 5;
+/** A gap is read and written as four bytes, so a list is followed by this much room. */
+export const SLACK_BYTES = 3;
+export const NO_BYTES = new Slice();
+const LONG_BODY = 15;
 
 export function writeVarint(value: number, bytes: Uint8Array, start: number): number {
   let at = start;
@@ -25,6 +34,24 @@ export function writeVarint(value: number, bytes: Uint8Array, start: number): nu
   for (; rest > 0x7f; rest >>>= 7) bytes[at++] = rest | 0x80;
   bytes[at] = rest;
   return at + 1;
+}
+
+function extraBytesOf(gap: number): number {
+  return (31 - Math.clz32(gap)) >> 3;
+}
+
+export function recordBytes(gap: number, body: Slice): number {
+  return 2 + extraBytesOf(gap) + body.length + (body.length < LONG_BODY ? 0 : 4);
+}
+
+export function writeRecord(gap: number, form: number, body: Slice, region: Region, start: number): void {
+  const { view } = region;
+  const extraBytes = extraBytesOf(gap);
+  const at = start + 2 + extraBytes;
+  view.setUint8(start, (Math.min(body.length, LONG_BODY) << 4) | (extraBytes << 2) | form);
+  view.setInt32(start + 1, gap, true);
+  if (body.length >= LONG_BODY) view.setInt32(at, body.length, true);
+  body.copyTo(region, body.length < LONG_BODY ? at : at + 4);
 }
 
 /** Where a list lies. Good until the next write. */
@@ -38,61 +65,73 @@ export interface PostingList {
 /** A byte for each text field, which is 1 if the field is searched. */
 export type FieldMask = Uint8Array;
 
-export abstract class PostingReader extends Matches {
+/** What a query knows of a term. */
+export interface Term {
+  readonly text: string;
+  readonly type: "TEXT" | "TAG";
+  readonly idf: number;
+  readonly mask: FieldMask | undefined;
+  /** What one occurrence counts for in each text field. */
+  readonly frequencies: readonly number[];
+}
+
+const ANY_TERM: Term = { text: "", type: "TAG", idf: 0, mask: undefined, frequencies: [] };
+
+export class PostingReader extends Matches {
+  readonly type: string;
   /** Of the present record: its field, or GENERAL. */
   form = 0;
-  /** Only of a general record. */
-  protected frequency = 0;
-  private readonly region: Region;
-  private readonly bytes: Uint8Array;
-  private readonly start: number;
+  private readonly list: PostingList;
+  private readonly term: Term;
+  private readonly view: DataView;
   private readonly end: number;
-  private readonly hasPositions: boolean;
-  private readonly skips: Slice;
   private readonly mask: FieldMask | undefined;
-  private at: number;
-  /** What follows the present record's first number, and where its steps start. */
+  /** Where the present record's body starts and ends. */
   private bodyAt = 0;
-  private stepsAt = 0;
+  private nextAt: number;
+  /** For `varint`. */
+  private at = 0;
   private skipAt: number;
   /** The `previousId` of the skip at `skipAt`. */
   private skipId = 0;
 
-  constructor(list: PostingList, mask: FieldMask | undefined) {
+  constructor(list: PostingList, term = ANY_TERM) {
     super(list.count);
-    this.region = list.records.region;
-    this.bytes = this.region.bytes;
-    this.start = list.records.start;
+    this.type = term.type;
+    this.term = term;
+    this.list = list;
+    this.view = list.records.region.view;
     this.end = list.records.end;
-    this.at = this.start;
-    this.hasPositions = list.hasPositions;
-    this.skips = list.skips;
+    this.nextAt = list.records.start;
     this.skipAt = list.skips.start;
     this.skipId = this.skipIdAt(this.skipAt);
-    this.mask = mask;
+    this.mask = term.mask;
+  }
+
+  override get label(): string {
+    return this.term.text;
   }
 
   seek(target: number): number {
     if (this.id >= target) return this.id;
     if (target > this.skipId) this.skipToward(target);
-    const { bytes, end, hasPositions } = this;
-    let { at, id } = this;
+    const { view, end, mask } = this;
+    let { nextAt: at, id } = this;
     while (at < end) {
-      let head = bytes[at++];
-      if (head > 0x7f) {
-        this.at = at - 1;
-        head = this.varint();
-        at = this.at;
+      const head = view.getUint8(at);
+      const extraBytes = (head >> 2) & 3;
+      id = (id + (view.getInt32(at + 1, true) & ((256 << (8 * extraBytes)) - 1))) | 0;
+      let bodyAt = (at + 2 + extraBytes) | 0;
+      at = (bodyAt + (head >> 4)) | 0;
+      if (head >> 4 === LONG_BODY) {
+        bodyAt += 4;
+        at = (bodyAt + view.getInt32(bodyAt - 4, true)) | 0;
       }
-      id += head >>> 2;
-      const form = head & 3;
-      const bodyAt = at;
-      if (form === GENERAL) at = this.passGeneral(at);
-      else if (hasPositions) while (bytes[at++] > 0x7f);
-      if (id < target || (this.mask !== undefined && !this.isInMask(this.mask, form, at))) continue;
-      this.form = form;
+      if (id < target) continue;
+      this.form = head & 3;
       this.bodyAt = bodyAt;
-      this.at = at;
+      this.nextAt = at;
+      if (mask !== undefined && !this.isInMask(mask)) continue;
       this.id = id;
       return id;
     }
@@ -100,57 +139,67 @@ export abstract class PostingReader extends Matches {
     return END;
   }
 
-  /** The present record without its first number. */
   body(into: Slice): Slice {
-    return into.set(this.region, this.bodyAt, this.at);
+    return into.set(this.list.records.region, this.bodyAt, this.nextAt);
   }
 
   override addOccurrences(out: Occurrences): void {
-    if (!this.hasPositions) return;
-    const { at: end, form, mask } = this;
-    this.at = form === GENERAL ? this.stepsAt : this.bodyAt;
-    if (form !== GENERAL) return out.push((this.varint() << FIELD_BITS) | form);
-    for (let position = 0, field = 0; this.at < end; ) {
+    if (!this.list.hasPositions) return;
+    const { form, mask } = this;
+    const first = this.firstNumber();
+    if (form !== GENERAL) return out.push((first << FIELD_BITS) | form);
+    for (let position = 0, field = 0; this.at < this.nextAt; ) {
       const step = this.varint();
       position += step >>> 1;
-      if (step & 1) field = this.bytes[this.at++];
+      if (step & 1) field = this.view.getUint8(this.at++);
       if (mask === undefined || mask[field] === 1) out.push((position << FIELD_BITS) | field);
     }
   }
 
-  private passGeneral(at: number): number {
-    this.at = at;
-    this.frequency = this.varint();
-    const byteLength = this.varint();
-    this.stepsAt = this.at;
-    return this.at + byteLength;
+  score(scorer: Scorer, id: number): number {
+    const { term, form } = this;
+    return this.weight * scorer.ofTerm(term.idf, form === GENERAL ? this.firstNumber() : term.frequencies[form], id);
   }
 
-  private isInMask(mask: FieldMask, form: number, end: number): boolean {
-    if (form !== GENERAL) return mask[form] === 1;
-    for (this.at = this.stepsAt; this.at < end; ) {
-      if (this.varint() & 1 && mask[this.bytes[this.at++]] === 1) return true;
+  /** The same list from its start. */
+  twin(weight: number): PostingReader {
+    const twin = new PostingReader(this.list, this.term);
+    twin.weight = weight;
+    return twin;
+  }
+
+  private isInMask(mask: FieldMask): boolean {
+    if (this.form !== GENERAL) return mask[this.form] === 1;
+    for (this.firstNumber(); this.at < this.nextAt; ) {
+      if (this.varint() & 1 && mask[this.view.getUint8(this.at++)] === 1) return true;
     }
     return false;
   }
 
+  private firstNumber(): number {
+    this.at = this.bodyAt;
+    return this.varint();
+  }
+
   private varint(): number {
-    const { bytes } = this;
-    let byte = bytes[this.at++];
+    const { view } = this;
+    let byte = view.getUint8(this.at++);
     let value = byte & 0x7f;
     for (let shift = 7; byte > 0x7f; shift += 7) {
-      byte = bytes[this.at++];
+      byte = view.getUint8(this.at++);
       value |= (byte & 0x7f) << shift;
     }
     return value;
   }
 
   private skipIdAt(at: number): number {
-    return at < this.skips.end ? this.skips.region.view.getInt32(at, true) : END;
+    const { skips } = this.list;
+    return at < skips.end ? skips.region.view.getInt32(at, true) : END;
   }
 
   /** Takes the last skip that is before the target, in strides that double and then halve. */
   private skipToward(target: number): void {
+    const { skips, records } = this.list;
     let at = this.skipAt;
     let stride = SKIP_BYTES;
     for (; this.skipIdAt(at + stride) < target; stride *= 2) at += stride;
@@ -158,24 +207,9 @@ export abstract class PostingReader extends Matches {
     const previousId = this.skipIdAt(at);
     if (previousId > this.id) {
       this.id = previousId;
-      this.at = this.start + this.skips.region.view.getInt32(at + 4, true);
+      this.nextAt = records.start + skips.region.view.getInt32(at + 4, true);
     }
     this.skipAt = at + SKIP_BYTES;
     this.skipId = this.skipIdAt(this.skipAt);
   }
 }
-
-/** Reads a list for something other than a query. */
-export class PlainReader extends PostingReader {
-  readonly type = "POSTINGS";
-
-  constructor(list: PostingList) {
-    super(list, undefined);
-  }
-
-  score(): number {
-    return 0;
-  }
-}
-
-export const NO_BYTES = new Slice();

@@ -6,11 +6,17 @@ const STEMMED =
   "portuguese romanian russian spanish swedish tamil turkish";
 const UNSTEMMED = "chinese greek hindi indonesian lithuanian nepali serbian yiddish";
 /** No language has longer words, and stemming is slow. */
-const MAX_STEMMED_BYTES = 96;
+export const MAX_STEMMED_BYTES = 96;
 const MAX_CACHED_STEMS = 20_000;
 
 interface Stemmer {
   stem(word: string): string;
+}
+
+function loadStemmer(language: string): Stemmer {
+  const require = createRequire(import.meta.url);
+  // The same algorithm as Snowball's English, and many times as fast.
+  return language === "english" ? require("porter2") : require("snowball-stemmers").newStemmer(language);
 }
 
 /** Keeps only what follows from its name, so all instances share it. Words are byte strings in lower case. */
@@ -27,7 +33,7 @@ export class Language {
 
   stemOf(word: string): string {
     if (!this.hasStems || word.length > MAX_STEMMED_BYTES) return word;
-    this.stemmer ??= createRequire(import.meta.url)("snowball-stemmers").newStemmer(this.name) as Stemmer;
+    this.stemmer ??= loadStemmer(this.name);
     return /[\x80-\xff]/.test(word) ? encodeUtf8(this.stemmer.stem(decodeUtf8(word))) : this.stemmer.stem(word);
   }
 

@@ -26,20 +26,25 @@ interface Piece {
 
 /** Cuts a text into words at ASCII's punctuation, spaces and control characters, unless a backslash goes before. */
 export class Tokenizer {
-  /** In lower case. Good until the next one. */
+  /** In lower case. Its bytes stay while `keptWords` more are read. */
   readonly word = new Slice();
   /** Where the word stands in the text, in bytes. */
   start = 0;
   end = 0;
   /** It is a part of a longer Chinese word, which is still to come, and has the same position. */
   isInner = false;
-  private readonly room = Region.allocate(WORD_BYTES);
+  private readonly room: Region;
+  private roomAt = 0;
   private readonly text = new Slice();
   private at = 0;
   private isChinese = false;
   private withInner = false;
   /** Last first. */
   private pieces: Piece[] = [];
+
+  constructor(keptWords = 0) {
+    this.room = Region.allocate((keptWords + 2) * WORD_BYTES);
+  }
 
   reset(text: Slice, language: Language, withInner = false): this {
     this.text.set(text.region, text.start, text.end);
@@ -59,19 +64,21 @@ export class Tokenizer {
     while (at < textEnd && NORMAL[bytes[at]] === SEPARATOR) at++;
     if (at >= textEnd) return false;
     const start = at;
+    const wordAt = this.roomAt + WORD_BYTES <= this.room.length ? this.roomAt : 0;
     let seen = 0;
     for (const limit = Math.min(textEnd, start + WORD_BYTES); at < limit; at++) {
       const byte = NORMAL[bytes[at]];
       if (byte === SEPARATOR) break;
       seen |= byte === BACKSLASH ? 0x80 : byte;
-      out[at - start] = byte;
+      out[wordAt + at - start] = byte;
     }
     if (seen > DELETE || at - start === WORD_BYTES) return this.nextUnusual(start);
     this.at = at;
     this.start = start - this.text.start;
     this.end = at - this.text.start;
     this.isInner = false;
-    this.word.set(this.room, 0, at - start);
+    this.roomAt = wordAt + at - start;
+    this.word.set(this.room, wordAt, this.roomAt);
     return true;
   }
 
