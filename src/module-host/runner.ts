@@ -190,8 +190,10 @@ export class Runner implements ModuleCall, Allowance {
   }
 
   mayAccessPrefix(prefix: string, access: "read" | "write"): boolean {
+    const { identity } = this.call.client;
+    if (!identity.isRestricted) return true;
     const command = this.engine.commands.find(this.current.name) as Command;
-    return this.call.client.identity.mayUseAllKeys(prefix, access === "read" ? READ : WRITE, command, this.args);
+    return identity.mayUseAllKeys(prefix, access === "read" ? READ : WRITE, command, this.args);
   }
 
   defer(): Deferred {

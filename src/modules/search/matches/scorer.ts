@@ -77,10 +77,18 @@ export class Scorer {
     return !this.countsSpread || (score <= floor && score >= 0) ? score : score / this.spreadOf(root, id);
   }
 
-  /** The most that a document can score whose parts score at most `sum`. */
-  boundOf(sum: number, id: number): number {
-    const score = this.beforeSpread(sum, id);
-    return score < 0 ? 0 : score;
+  /** Turns the most that each document's parts score into the most that it scores. */
+  bound(ids: Int32Array, sums: Float64Array, count: number): void {
+    const { rows, scores, normWord } = this;
+    if (this.isTfIdf) {
+      // A loop so short has the rows of many documents on their way from memory at once.
+      for (let i = 0; i < count; i++) {
+        const row = ids[i] * ROW_WORDS;
+        sums[i] = Math.abs(scores[row + SCORE] * sums[i]) / (rows[row + normWord] || 1);
+      }
+    } else {
+      for (let i = 0; i < count; i++) sums[i] = Math.abs(this.beforeSpread(sums[i], ids[i]));
+    }
   }
 
   /** Says how `ofDocument` came about, as a line and the explanations of its parts. */

@@ -255,7 +255,7 @@ export class Execution {
   /** By the number of bits in which the document's payload differs from the query's. */
   private similarityOf(id: number): number {
     const wanted = this.query.options.payload;
-    const payload = this.payloadOf(id)?.toString();
+    const payload = this.has(id) ? this.payloadOf(id)?.toString() : undefined;
     if (wanted === "" || payload?.length !== wanted.length) return 0;
     this.meter.spend(TERM_STEPS + wanted.length);
     let bits = 0;

@@ -32,8 +32,10 @@ function hitAt(execution: Execution, request: SearchRequest, id: number, score: 
 
 /** Shown each match in turn. */
 interface Judge {
-  /** False if it cannot be among the best, given the most that its parts score. */
-  mayWin(id: number, sum: number): boolean;
+  /** False if it cannot be among the best, given the most that it scores. */ mayWin(
+    id: number,
+    bound: number,
+  ): boolean;
   /** The execution has just found it. */
   consider(id: number): void;
 }
@@ -52,6 +54,7 @@ function judgeAll(execution: Execution, judge: Judge): number {
   while (tally.hasMore) {
     const count = tally.step();
     execution.meter.spend(count + tally.cost);
+    if (judge instanceof ScoreJudge) execution.scorer.bound(ids, totals, count);
     for (let i = 0; i < count; i++) {
       if (!execution.has(ids[i])) continue;
       total++;
@@ -73,8 +76,8 @@ class ScoreJudge implements Judge {
     this.best = new Best<Hit>(request.offset + request.count, (a, b) => b.score - a.score || a.id - b.id);
   }
 
-  mayWin(id: number, sum: number): boolean {
-    return this.execution.scorer.boundOf(sum, id) > this.floor;
+  mayWin(_id: number, bound: number): boolean {
+    return bound > this.floor;
   }
 
   consider(id: number): void {

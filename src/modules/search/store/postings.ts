@@ -11,7 +11,7 @@
  *   body    | frequency | step | step | ... |
  *   step    | positionGap * 2 + 1 | field |     or, in the same field,     | positionGap * 2 |
  *
- * A skip, | previousId: i32 | offset: i32 |, leads to every 32nd record.
+ * A skip, | previousId: i32 | offset: i32 |, leads to every 16th record.
  */
 import { type Region, Slice } from "../../../module-api/index.ts";
 import { Matches } from "../matches/matches.ts";
@@ -20,7 +20,7 @@ import type { Scorer } from "../matches/scorer.ts";
 import { END } from "./ids.ts";
 
 export const GENERAL = 3;
-export const SKIP_SHIFT = 5;
+export const SKIP_SHIFT = 4;
 export const SKIP_BYTES = 8;
 export const MAX_VARINT_BYTES = 5;
 /** A gap is read and written as four bytes, so a list is followed by this much room. */
