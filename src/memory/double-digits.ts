@@ -36,10 +36,25 @@ export class Digits {
 
   /** `value` is positive and finite. */
   find(value: number): void {
-    if (value < QUICK_MIN || value >= QUICK_LIMIT || !this.findQuickly(value)) this.findAsGrisu(value);
+    if (!this.findQuickly(value)) this.findAsGrisu(value);
+  }
+
+  /** Like `find`, but always the exact answer. */
+  findShortest(value: number): void {
+    if (this.findQuickly(value)) return;
+    const [mantissa, exponent] = value.toExponential().split("e");
+    this.setDigits(mantissa.replace(".", ""));
+    this.exponent = Number(exponent) | 0;
+  }
+
+  private setDigits(text: string): void {
+    const padded = text.padEnd(MAX_DIGITS, "0");
+    this.high = Number(padded.slice(0, 9)) | 0;
+    this.low = Number(padded.slice(9, MAX_DIGITS)) | 0;
   }
 
   private findQuickly(value: number): boolean {
+    if (value < QUICK_MIN || value >= QUICK_LIMIT) return false;
     bits.setFloat64(0, value, true);
     const binaryExponent = (bits.getInt32(4, true) >> 20) - EXPONENT_BIAS;
     // 1233 / 4096 is log10(2).
@@ -86,9 +101,7 @@ export class Digits {
     else if (chosen <= lowest) chosen += unit;
 
     const text = chosen.toString();
-    const padded = text.padEnd(MAX_DIGITS, "0");
-    this.high = Number(padded.slice(0, 9)) | 0;
-    this.low = Number(padded.slice(9, MAX_DIGITS)) | 0;
+    this.setDigits(text);
     this.exponent = (text.length - 1 - Math.max(0, places) - decimalExponent) | 0;
   }
 }

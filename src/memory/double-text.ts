@@ -51,14 +51,14 @@ function writeNotation(target: Region, at: number): number {
   const { view } = target;
   const { exponent } = digits;
   if (exponent < 0) {
-    if (exponent < -3 && exponent - (writeDigits(view, at) - 1) <= -7) return writeScientific(target, at);
+    if (exponent < -3 && exponent - (writeDigits(digits, view, at) - 1) <= -7) return writeScientific(target, at);
     view.setInt32(at, FOUR_ZEROS, true);
     view.setInt32(at + 4, FOUR_ZEROS, true);
     view.setUint8(at + 1, POINT);
-    return at + 1 - exponent + writeDigits(view, at + 1 - exponent);
+    return at + 1 - exponent + writeDigits(digits, view, at + 1 - exponent);
   }
   // The digits go one place too far, and those before the point then move back.
-  const count = writeDigits(view, at + 1);
+  const count = writeDigits(digits, view, at + 1);
   const places = count - 1 - exponent;
   if (places < -7 || (places >= 7 && exponent >= 4)) return writeScientific(target, at);
   for (let i = 0; i <= exponent; i++) view.setUint8(at + i, i < count ? view.getUint8(at + i + 1) : ZERO);
@@ -70,16 +70,15 @@ function writeNotation(target: Region, at: number): number {
 function writeScientific(target: Region, at: number): number {
   const { view } = target;
   const { exponent } = digits;
-  const count = writeDigits(view, at + 1);
+  const count = writeDigits(digits, view, at + 1);
   view.setUint8(at, view.getUint8(at + 1));
   view.setUint8(at + 1, POINT);
   const end = writeText(exponent < 0 ? "e-" : "e+", target, count > 1 ? at + count + 1 : at + 1);
   return writeSmallWhole(Math.abs(exponent), view, end);
 }
 
-/** Writes `digits`, and returns how many there are without the zeros at their end. */
-function writeDigits(view: DataView, at: number): number {
-  const { high, low } = digits;
+/** Writes the digits, and returns how many there are without the zeros at their end. */
+export function writeDigits({ high, low }: Digits, view: DataView, at: number): number {
   const first = (high / 100_000_000) | 0;
   view.setUint8(at, ZERO + first);
   const middleCount = writeEight(high - first * 100_000_000, view, at + 1);

@@ -11,10 +11,21 @@ export {
 } from "../engine/config/option.ts";
 export type { KeySpec } from "../engine/key-specs.ts";
 export type { Word } from "../keyspace/keyspace.ts";
-export { copyBytes, decodeUtf8, encodeUtf8, moveBytes } from "../memory/bytes.ts";
+export { compareBytes, copyBytes, decodeUtf8, encodeUtf8, equalBytes, moveBytes, writeText } from "../memory/bytes.ts";
 export { formatDouble, parseDouble } from "../memory/double.ts";
+export { Digits } from "../memory/double-digits.ts";
+export { writeDigits } from "../memory/double-text.ts";
 export { type Handle, type Heap, NONE, offsetOf } from "../memory/heap.ts";
-export { addInt64, INT64_MAX, type Int64, multiplyInt64, parseInt64 } from "../memory/int64.ts";
+export {
+  addInt64,
+  INT64_MAX,
+  type Int64,
+  multiplyInt64,
+  parseInt64,
+  readInt64,
+  storeInt64,
+  writeInt64,
+} from "../memory/int64.ts";
 export { prefixedSize, readPrefixed, writePrefixed } from "../memory/prefixed.ts";
 export { Region } from "../memory/region.ts";
 export { Slice } from "../memory/slice.ts";
@@ -25,6 +36,7 @@ export { Area, OUTSIDE } from "../structures/geo/area.ts";
 export { coverOf } from "../structures/geo/cover.ts";
 export { decodePosition, encodePosition, isOnMap, Position } from "../structures/geo/geohash.ts";
 export { HashTable } from "../structures/hash-table.ts";
+export { Hasher } from "../structures/hasher.ts";
 export { murmurHash2, murmurHash64A, Word64 } from "../structures/murmur-hash.ts";
 export { Budget, type Job, type Storage } from "../structures/storage.ts";
 export type { Deferred, ModuleCall, ShardReply } from "./call.ts";
