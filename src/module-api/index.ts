@@ -35,6 +35,7 @@ export type { Reply } from "../protocol/reply.ts";
 export { Area, OUTSIDE } from "../structures/geo/area.ts";
 export { coverOf } from "../structures/geo/cover.ts";
 export { decodePosition, encodePosition, isOnMap, Position } from "../structures/geo/geohash.ts";
+export { metersBetween } from "../structures/geo/sphere.ts";
 export { HashTable } from "../structures/hash-table.ts";
 export { Hasher } from "../structures/hasher.ts";
 export { murmurHash2, murmurHash64A, Word64 } from "../structures/murmur-hash.ts";

@@ -2,6 +2,7 @@ import { type Arguments, CommandError, parseDouble, Slice } from "../../../modul
 import { readInteger, readList, readText, remainingWords, unknownArgument } from "../arguments.ts";
 import type { Source } from "../documents/document.ts";
 import { HASHES } from "../documents/hashes.ts";
+import { compileDocumentFilter } from "../expression/document-filter.ts";
 import { DEFAULT_STOP_WORDS, ENGLISH, languageNamed } from "../text/languages.ts";
 import { lowerCase } from "../text/letter-case.ts";
 import { type Definition, INDEX_FLAGS } from "./definition.ts";
@@ -37,14 +38,13 @@ export function parseDefinition(args: Arguments): Definition {
   if (language === undefined) throw new CommandError("Invalid language");
   const score = parseDouble(Slice.from(texts.SCORE ?? "1"));
   if (!(score >= 0 && score <= 1)) throw new CommandError("Invalid score");
-  if (texts.FILTER !== undefined) throw new CommandError("FILTER is not supported");
   const pathOf = (text: string | undefined) => (text === undefined ? undefined : source.compile(text));
   const fields = parseFields(args, source);
   return {
     words,
     source,
     prefixes: prefixes.length === 0 ? [""] : prefixes,
-    filter: undefined,
+    filter: texts.FILTER === undefined ? undefined : compileDocumentFilter(texts.FILTER, source, fields),
     language,
     languageField: pathOf(texts.LANGUAGE_FIELD),
     score,

@@ -10,3 +10,10 @@ export function lowerCase(text: string): string {
   if (!isUtf8(bytes)) return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
   return encodeUtf8(bytes.toString().toLowerCase());
 }
+
+/** Likewise. */
+export function upperCase(text: string): string {
+  const bytes = BEYOND_ASCII.test(text) ? Buffer.from(text, "latin1") : undefined;
+  if (bytes !== undefined && isUtf8(bytes)) return encodeUtf8(bytes.toString().toUpperCase());
+  return text.replace(/[a-z]+/g, (letters) => letters.toUpperCase());
+}
