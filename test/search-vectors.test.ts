@@ -127,6 +127,24 @@ test("bad vectors, schemas and queries are refused", async () => {
   }
 });
 
+test("FT.INFO shows the field, its backlog and its memory", async () => {
+  const { client, addLine } = await start();
+  const entryOf = (info: unknown[], name: string) => info[info.indexOf(name) + 1];
+  const current = async (name: string) => Number(entryOf(await client.call("FT.INFO", "i"), name));
+  await client.call("MULTI");
+  await addLine();
+  await client.call("FT.INFO", "i");
+  const info = (await client.call("EXEC")).at(-1);
+  expect(entryOf(info, "vector_backlog")).toBe(6);
+  expect(entryOf(info, "attributes")[3].slice(5).join(" ")).toBe(
+    "VECTOR algorithm HNSW data_type FLOAT32 dim 2 distance_metric L2 M 16 ef_construction 200",
+  );
+  await expect.poll(() => current("vector_backlog")).toBe(0);
+  expect(await current("vector_index_sz_mb")).toBeGreaterThan(0);
+  await client.call("DEL", ...words("d1 d2 d3 d4 d5 d6"));
+  await expect.poll(() => current("vector_index_sz_mb")).toBe(0);
+});
+
 test("FT.EXPLAIN shows both kinds of clause", async () => {
   const { client } = await start();
   const explain = (query: string) => client.call("FT.EXPLAIN", "i", query, "PARAMS", 2, "q", "", "DIALECT", 2);

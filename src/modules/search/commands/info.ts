@@ -8,6 +8,7 @@ import { type Definition, INDEX_FLAGS } from "../schema/definition.ts";
 import type { SearchIndex } from "../search-index.ts";
 import type { Dictionary } from "../store/dictionary.ts";
 import { DEFAULT_STOP_WORDS, ENGLISH } from "../text/languages.ts";
+import { VectorField } from "../vector/vector-field.ts";
 
 const MEGABYTE = 2 ** 20;
 
@@ -46,18 +47,22 @@ function sizesOf({ documents, dictionaries, text, fields, memory }: Contents): S
   const recordCount = ofAll(({ recordCount }) => recordCount);
   const listBytes = ofAll(({ listBytes }) => listBytes);
   const termBytes = ofAll(({ termBytes }) => termBytes);
+  const vectors = fields.flatMap(({ index }) => (index instanceof VectorField ? [index.vectors] : []));
+  const vectorBytes = sum(vectors, ({ nodes }) => nodes.bytes);
   return {
     num_docs: BigInt(documents.size),
     max_doc_id: BigInt(documents.lastId),
     num_terms: BigInt(text.dictionary.termCount),
     num_records: BigInt(recordCount),
     inverted_sz_mb: listBytes / MEGABYTE,
+    vector_index_sz_mb: vectorBytes / MEGABYTE,
+    vector_backlog: BigInt(sum(vectors, ({ backlogSize }) => backlogSize)),
     doc_table_size_mb: documents.rows.length / MEGABYTE,
     sortable_values_size_mb: sum(fields, ({ ranks }) => ranks?.bytes ?? 0) / MEGABYTE,
     key_table_size_mb: documents.keyBytes / MEGABYTE,
     tag_overhead_sz_mb: (termBytes - text.dictionary.termBytes) / MEGABYTE,
     text_overhead_sz_mb: text.dictionary.termBytes / MEGABYTE,
-    total_index_memory_sz_mb: (memory.bytes + documents.keyBytes + listBytes + termBytes) / MEGABYTE,
+    total_index_memory_sz_mb: (memory.bytes + documents.keyBytes + listBytes + termBytes + vectorBytes) / MEGABYTE,
     records_per_doc_avg: recordCount / (documents.size || 1),
     bytes_per_record_avg: listBytes / (recordCount || 1),
   };

@@ -11,7 +11,7 @@ import { END } from "../store/ids.ts";
 import { Spelling } from "../suggest/entries.ts";
 import type { WordTree } from "../suggest/word-tree.ts";
 import { Dictionaries, GROUP } from "./dictionaries.ts";
-import { type Report, writeReport } from "./report.ts";
+import { type Findings, writeFindings } from "./findings.ts";
 
 const MAX_DISTANCE = 4;
 const BAD_DISTANCE = new CommandError(
@@ -72,9 +72,9 @@ class Checker {
     this.execution = new Execution(index, { ...query, root: { kind: "none" } });
   }
 
-  report(): Report {
+  findings(): Findings {
     const { contents } = this.execution;
-    const terms: Report["terms"] = [];
+    const terms: Findings["terms"] = [];
     for (const { word, scope } of wordsIn(this.root, this.request.options.fields)) {
       const isKnown =
         contents.isInUse(contents.text.dictionary.listOf(Slice.from(word))) ||
@@ -135,6 +135,6 @@ export const spellcheck = defineCommand({
   arity: -3,
   flags: ["readonly"],
   run: readingIndex((call, args, index) => {
-    writeReport(call.reply, new Checker(index, new SpellcheckRequest(call.host, args)).report());
+    writeFindings(call.reply, new Checker(index, new SpellcheckRequest(call.host, args)).findings());
   }, "Unknown Index name"),
 });

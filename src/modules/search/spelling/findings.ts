@@ -1,7 +1,7 @@
 import type { Reply } from "../../../module-api/index.ts";
 
 /** What FT.SPELLCHECK found out about each word of a query. */
-export interface Report {
+export interface Findings {
   readonly documentCount: number;
   readonly terms: {
     readonly word: string;
@@ -16,7 +16,7 @@ function scored(counts: Map<string, number>, documentCount: number): [text: stri
   return sorted.map(([text, count]) => [text, count / (documentCount || 1)]);
 }
 
-export function writeReport(reply: Reply, { documentCount, terms }: Report): void {
+export function writeFindings(reply: Reply, { documentCount, terms }: Findings): void {
   const misspelled = terms.flatMap(({ word, counts }) =>
     counts ? [[word, scored(counts, documentCount)] as const] : [],
   );
