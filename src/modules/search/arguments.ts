@@ -36,10 +36,14 @@ export function readChoice<Choice extends string>(args: Arguments, option: strin
 }
 
 /** A count, and that many words. */
-export function readList(args: Arguments, option: string): string[] {
+export function readSlices(args: Arguments, option: string): Slice[] {
   const count = readInteger(args, option);
   if (count > args.remaining) throw badArguments(option, "Expected an argument, but none provided");
-  return args.take(count).map(String);
+  return args.take(count);
+}
+
+export function readList(args: Arguments, option: string): string[] {
+  return readSlices(args, option).map(String);
 }
 
 export function unknownArgument(args: Arguments): CommandError {

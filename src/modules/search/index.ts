@@ -1,4 +1,5 @@
 import { defineModule } from "../../module-api/index.ts";
+import { AGGREGATE_COMMANDS } from "./aggregate/commands.ts";
 import { applyArguments, CONFIG_COMMANDS } from "./commands/config.ts";
 import { INDEX_COMMANDS } from "./commands/indexes.ts";
 import { info } from "./commands/info.ts";
@@ -17,6 +18,7 @@ export const search = defineModule({
   commands: [
     ...INDEX_COMMANDS,
     ...SEARCHING_COMMANDS,
+    ...AGGREGATE_COMMANDS,
     ...TERM_COMMANDS,
     ...SUGGESTION_COMMANDS,
     ...DICTIONARY_COMMANDS,

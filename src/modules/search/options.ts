@@ -1,4 +1,5 @@
 import { choiceOption, integerOption } from "../../module-api/index.ts";
+import { AGGREGATE_OPTIONS } from "./aggregate/options.ts";
 
 export const MAX_DIALECT = 4;
 
@@ -38,4 +39,5 @@ export const OPTIONS = {
     min: 1,
     max: 10_000,
   }),
+  ...AGGREGATE_OPTIONS,
 };

@@ -1,5 +1,6 @@
 import { defineCommand } from "../../../module-api/index.ts";
 import { findIndex } from "../access.ts";
+import { Cursors } from "../aggregate/cursors.ts";
 import type { Contents, Failures } from "../contents.ts";
 import { FIELD_FLAGS, type FieldSpec } from "../fields/field.ts";
 import { MAX_DIALECT } from "../options.ts";
@@ -86,6 +87,7 @@ export function infoOf(index: SearchIndex, protocol: number): Section {
     number_of_uses: BigInt(index.useCount),
     cleaning: BigInt(contents.needsReclaiming),
     gc_stats: { total_cycles: contents.reclaimCount },
+    cursor_stats: index.host.state(Cursors).reportOn(index),
     ...(definition.stopWords !== DEFAULT_STOP_WORDS && { stopwords_list: [...definition.stopWords].sort() }),
     dialect_stats: Object.fromEntries(dialects),
     "Index Errors": failuresOf(contents.failures),

@@ -1,5 +1,6 @@
 import { type Arguments, CommandError, defineCommand, type ModuleCall } from "../../../module-api/index.ts";
 import { readingIndex } from "../access.ts";
+import { profileAggregate } from "../aggregate/profile.ts";
 import { Execution } from "../query/execution.ts";
 import { prepareQuery } from "../query/query.ts";
 import { collect } from "../request/collect.ts";
@@ -27,6 +28,7 @@ function profileSearch({ host, reply }: ModuleCall, args: Arguments, index: Sear
 /** Each reads what follows QUERY, and writes the whole reply. */
 const FORMS: Readonly<Record<string, typeof profileSearch>> = {
   SEARCH: profileSearch,
+  AGGREGATE: profileAggregate,
 };
 
 export const profile = defineCommand({

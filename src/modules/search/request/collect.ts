@@ -89,7 +89,7 @@ function shown(value: number | undefined): string | undefined {
 }
 
 /** Of a field of the schema, or else of whatever the documents have under that name. */
-export function pathOf({ contents, index }: Execution, name: string): Path | undefined {
+export function pathOf({ contents, index }: Pick<Execution, "contents" | "index">, name: string): Path | undefined {
   const { source } = index.definition;
   const field = contents.field(name);
   if (field !== undefined) return field.spec.path;

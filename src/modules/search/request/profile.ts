@@ -91,7 +91,11 @@ export class Profile {
   }
 
   endProcessor(type: string, count: number): void {
-    this.processors.push({ Type: type, Time: this.lap(), Counter: BigInt(count) });
+    this.addProcessor(type, this.lap(), count);
+  }
+
+  addProcessor(type: string, timeMs: number, count: number): void {
+    this.processors.push({ Type: type, Time: timeMs, Counter: BigInt(count) });
   }
 
   /** In RESP2 it is the second of two replies, and in RESP3 the last pair of a map. */

@@ -34,7 +34,7 @@ function writeFields(reply: Reply, { fields }: Result): void {
   for (const text of fields) writeText(reply, text);
 }
 
-type Part = readonly [name: string, write: (reply: Reply, result: Result) => void];
+type Part<Item = Result> = readonly [name: string, write: (reply: Reply, item: Item) => void];
 
 function partsOf({ flags }: SearchRequest): Part[] {
   const parts: Part[] = [["id", (reply, { key }) => writeText(reply, key)]];
@@ -48,6 +48,17 @@ function partsOf({ flags }: SearchRequest): Part[] {
 /** In RESP3 it is a map, and the caller writes `morePairs` of it. */
 export function writeResults(reply: Reply, request: SearchRequest, { total, results }: Results, morePairs = 0): void {
   const parts = partsOf(request);
+  writeItems(reply, total, results, parts, morePairs);
+}
+
+/** The form that FT.SEARCH and FT.AGGREGATE share. */
+export function writeItems<Item>(
+  reply: Reply,
+  total: number,
+  results: readonly Item[],
+  parts: readonly Part<Item>[],
+  morePairs: number,
+): void {
   if (reply.protocol === 2) {
     reply.array(1 + results.length * parts.length);
     reply.integer(total);

@@ -43,7 +43,7 @@ export class SearchRequest {
     while (args.hasNext) {
       const flag = args.acceptOneOf(FLAGS);
       if (flag !== undefined) this.flags.add(flag);
-      else if (args.accept("LIMIT")) this.readLimit(args, host.setting(OPTIONS.maxsearchresults));
+      else if (args.accept("LIMIT")) Object.assign(this, readPage(args, host.setting(OPTIONS.maxsearchresults)));
       else if (args.accept("RETURN")) this.readReturned(readList(args, "RETURN"));
       else if (args.accept("SORTBY")) this.readSort(args);
       else if (args.accept("FORMAT")) readFormat(args);
@@ -55,14 +55,6 @@ export class SearchRequest {
     if (this.flags.has("EXPLAINSCORE") && !this.flags.has("WITHSCORES")) {
       throw new CommandError("EXPLAINSCORE must be accompanied with WITHSCORES");
     }
-  }
-
-  private readLimit(args: Arguments, max: number): void {
-    if (args.remaining < 2) throw new CommandError("LIMIT requires two arguments");
-    this.offset = args.nonNegative(BAD_LIMIT);
-    this.count = args.nonNegative(BAD_LIMIT);
-    if (max >= 0 && this.count > max) throw new CommandError(`LIMIT exceeds maximum of ${max}`);
-    if (max >= 0 && this.offset > max) throw new CommandError(`OFFSET exceeds maximum of ${max}`);
   }
 
   private readSort(args: Arguments): void {
@@ -84,6 +76,16 @@ export class SearchRequest {
   }
 }
 
-function readFormat(args: Arguments): void {
+/** The values of LIMIT. A `max` of -1 is none. */
+export function readPage(args: Arguments, max: number): { offset: number; count: number } {
+  if (args.remaining < 2) throw new CommandError("LIMIT requires two arguments");
+  const offset = args.nonNegative(BAD_LIMIT);
+  const count = args.nonNegative(BAD_LIMIT);
+  if (max >= 0 && count > max) throw new CommandError(`LIMIT exceeds maximum of ${max}`);
+  if (max >= 0 && offset > max) throw new CommandError(`OFFSET exceeds maximum of ${max}`);
+  return { offset, count };
+}
+
+export function readFormat(args: Arguments): void {
   if (!args.accept("STRING")) throw new CommandError(`FORMAT ${readText(args, "FORMAT")} is not supported`);
 }

@@ -1,0 +1,108 @@
+import type { Reader } from "../expression/compile.ts";
+import { compareData, type Datum, sizeOf } from "../expression/datum.ts";
+import { rankOf, type SortKey } from "../fields/sort-key.ts";
+import { Best } from "../request/best.ts";
+import type { Column } from "../store/column.ts";
+import type { ArrangeStep } from "./request.ts";
+import type { Scope } from "./scope.ts";
+import type { Gatherer, Row, Run, Stage } from "./stage.ts";
+
+const KEPT_BYTES = 64;
+
+interface Kept extends Row {
+  readonly keys: readonly Datum[];
+  readonly arrival: number;
+  readonly bytes: number;
+}
+
+/** A row that lacks the key goes last in either direction. */
+function compareKeys(a: Datum, b: Datum, direction: number): number {
+  if (typeof a === "number" && typeof b === "number" && !Number.isNaN(a - b)) return direction * (a - b);
+  if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
+  return direction * compareData(a, b);
+}
+
+/** SORTBY and LIMIT. It keeps only the rows up to the end of the page. Equal rows stay in their order. */
+export class Arranging implements Gatherer {
+  next!: Stage;
+  private readonly step: ArrangeStep;
+  private readonly scope: Scope;
+  private readonly run: Run;
+  private readonly readers: readonly Reader<Row>[];
+  private readonly directions: readonly number[];
+  private readonly ranks: Column | undefined;
+  /** Undefined for an empty page. */
+  private readonly best: Best<Kept> | undefined;
+  /** How many rows it needs to see. */
+  private readonly wanted: number;
+  private worst: Kept | undefined = undefined;
+  private worstRank = 0;
+  private count = 0;
+
+  constructor(step: ArrangeStep, scope: Scope, run: Run, countsAll: boolean) {
+    const { keys, offset, count } = step;
+    const properties = [...keys.map(({ name }) => scope.find(name)), ...(keys.length > 0 ? scope.identifiers : [])];
+    this.step = step;
+    this.scope = scope;
+    this.run = run;
+    this.readers = properties.map(({ read }) => read);
+    this.directions = properties.map((_, i) => (keys[i]?.isDescending ? -1 : 1));
+    this.ranks = properties[0]?.ranks;
+    this.best = count === 0 ? undefined : new Best(offset + count, (a, b) => this.compare(a, b));
+    // Groups cost nothing more to count.
+    const mayStop = keys.length === 0 && count > 0 && !countsAll && scope.identifiers.length === 0;
+    this.wanted = mayStop ? offset + count : Infinity;
+  }
+
+  push(row: Row): boolean {
+    const { best, worst } = this;
+    if (best !== undefined && (worst === undefined || this.precedes(row, worst))) {
+      const keys = this.readers.map((read) => read(row));
+      const bytes = KEPT_BYTES + sizeOf(keys) + sizeOf(row.values);
+      this.run.charge(bytes - (worst?.bytes ?? 0));
+      best.offer({ id: row.id, values: row.values.slice(), keys, arrival: this.count, bytes });
+      this.worst = best.worst;
+      if (this.ranks !== undefined) this.worstRank = rankOf(this.worst?.keys[0] as SortKey);
+    }
+    return ++this.count < this.wanted;
+  }
+
+  finish(): void {
+    const rows = this.best?.finish() ?? [];
+    this.run.total = Math.min(this.count, this.wanted);
+    for (let i = this.step.offset; i < rows.length; i++) if (!this.next.push(rows[i])) break;
+    this.next.finish();
+  }
+
+  exportPart(): Datum {
+    const rows = (this.best?.finish() ?? []).map((row) => this.run.kept(this.scope.detach(row)));
+    return [this.count - rows.length, rows];
+  }
+
+  absorbPart([leftOut, rows]: readonly [number, Datum[][]]): void {
+    for (const values of rows) this.push({ id: 0, values });
+    this.count += leftOut;
+  }
+
+  /** Reads no more of the row than it takes to tell. */
+  private precedes(row: Row, { keys }: Kept): boolean {
+    const { readers, directions, ranks, worstRank } = this;
+    const isRanked = ranks !== undefined && worstRank !== 0 && row.id !== 0;
+    if (isRanked && directions[0] * (ranks.get(row.id) - worstRank) > 0) return false;
+    for (let i = 0; i < readers.length; i++) {
+      const order = compareKeys(readers[i](row), keys[i], directions[i]);
+      if (order !== 0) return order < 0;
+    }
+    return false;
+  }
+
+  private compare(a: Kept, b: Kept): number {
+    const { directions } = this;
+    this.run.meter.spend(2 + directions.length);
+    for (let i = 0; i < directions.length; i++) {
+      const order = compareKeys(a.keys[i], b.keys[i], directions[i]);
+      if (order !== 0) return order;
+    }
+    return a.arrival - b.arrival;
+  }
+}
