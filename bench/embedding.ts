@@ -1,0 +1,77 @@
+/** Usage: npm run bench:embedding. It installs the two peers into a temporary folder. */
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { median, table } from "./support/report.ts";
+
+const PROCESSES = 15;
+const FURTHER_SERVERS = 50;
+const CYCLES = 1000;
+
+/** Each is the body of an async function that starts one and returns how to close it. */
+const STARTS = {
+  Redshank: `const server = await (await import("redshank")).createServer(); return () => server.close();`,
+  "js-redis-server": `const server = await (await import("js-redis-server")).createRedisMock(); return () => server.close();`,
+  "ioredis-mock, which has no socket": `const { default: Mock } = await import("ioredis-mock");
+    const client = new Mock({ port: 7000 + count++ }); return () => client.disconnect();`,
+};
+
+const PRELUDE = `
+  let count = 0;
+  const settle = async () => { for (let i = 0; i < 3; i++) { await new Promise((done) => setTimeout(done, 20)); gc(); } };
+  const timed = async (action) => { const startMs = performance.now(); await action(); return performance.now() - startMs; };`;
+
+const dir = mkdtempSync(join(tmpdir(), "redshank-"));
+const run = (program: string): number[] =>
+  JSON.parse(
+    execFileSync(process.execPath, ["--expose-gc", "--input-type=module", "-e", PRELUDE + program], {
+      cwd: dir,
+      encoding: "utf8",
+    }),
+  );
+
+try {
+  execFileSync("npm", ["install", "--prefix", dir, "--ignore-scripts", "js-redis-server", "ioredis-mock", "ioredis@5"]);
+  symlinkSync(fileURLToPath(new URL("..", import.meta.url)), join(dir, "node_modules/redshank"));
+
+  const row = table("", "Import and first start, ms", "Each further start, ms", "Each further one, resident MB");
+  for (const [name, body] of Object.entries(STARTS)) {
+    const program = `const start = async () => { ${body} };
+      const firstMs = await timed(start);
+      await settle();
+      const before = process.memoryUsage.rss();
+      const furtherMs = await timed(async () => { for (let i = 0; i < ${FURTHER_SERVERS}; i++) await start(); });
+      await settle();
+      console.log(JSON.stringify([firstMs, furtherMs / ${FURTHER_SERVERS}, (process.memoryUsage.rss() - before) / ${FURTHER_SERVERS}e6]));
+      process.exit();`;
+    const rounds = Array.from({ length: PROCESSES }, () => run(program));
+    row(name, ...[0, 1, 2].map((column) => median(rounds.map((round) => round[column])).toFixed(column === 0 ? 0 : 2)));
+  }
+
+  const [heapKb, bufferKb, residentMb, handles] = run(`
+    import { readdirSync } from "node:fs";
+    import { connect } from "node:net";
+    import { createServer } from "redshank";
+    async function cycles() {
+      for (let i = 0; i < ${CYCLES}; i++) {
+        const server = await createServer();
+        await server.call("EVAL", "redis.call('hset', 'h', 'f', 1) redis.call('expire', 'h', 100)", 0);
+        const socket = connect(server.port).on("error", () => {});
+        await new Promise((done) => socket.once("data", done).write("PING\\r\\nBLPOP queue 100\\r\\n"));
+        await server.close();
+      }
+      await settle();
+      const { heapUsed, external, rss } = process.memoryUsage();
+      return [heapUsed / 1e3, external / 1e3, rss / 1e6, readdirSync("/proc/self/fd").length];
+    }
+    const warm = await cycles();
+    console.log(JSON.stringify((await cycles()).map((figure, i) => Math.round(figure - warm[i]))));`);
+  console.log(
+    `\nThe second ${CYCLES} cycles of create, use and close add ${heapKb} KB of heap, ${bufferKb} KB of buffers,`,
+  );
+  console.log(`${residentMb} MB resident and ${handles} descriptors.`);
+} finally {
+  rmSync(dir, { recursive: true, force: true });
+}
