@@ -63,17 +63,27 @@ export class Contestant {
   }
 
   /** Sends `count` commands down one pipeline, and fails if any does. `commandAt` may skip an index. */
-  async load(count: number, commandAt: (index: number) => Word[] | undefined): Promise<void> {
+  load(count: number, commandAt: (index: number) => Word[] | undefined): Promise<void> {
+    function* commands(): Generator<Word[]> {
+      for (let index = 0; index < count; index++) {
+        const command = commandAt(index);
+        if (command) yield command;
+      }
+    }
+    return this.loadAll(commands());
+  }
+
+  async loadAll(commands: Iterable<Word[]>): Promise<void> {
     const errorsBefore = (await this.client.info("stats")).total_error_replies;
     const socket = connect(this.server.port, "127.0.0.1").resume();
-    for (let index = 0; index < count; ) {
-      let batch = "";
-      for (; index < count && batch.length < 65536; index++) {
-        const command = commandAt(index);
-        if (command) batch += encodeCommand(command);
-      }
+    let batch = "";
+    for (const command of commands) {
+      batch += encodeCommand(command);
+      if (batch.length < 65536) continue;
       if (!socket.write(batch, "latin1")) await once(socket, "drain");
+      batch = "";
     }
+    socket.write(batch, "latin1");
     socket.write(encodeCommand(["QUIT"]));
     await once(socket, "close");
     if ((await this.client.info("stats")).total_error_replies !== errorsBefore) throw new Error("Loading met errors");

@@ -1,4 +1,5 @@
 /** All of a server's data as RDB bytes, and back. Both run in one step, so no command sees a part. */
+
 import type { Engine } from "../engine/engine.ts";
 import { Staging } from "../keyspace/staging.ts";
 import { Region } from "../memory/region.ts";
@@ -6,6 +7,7 @@ import type { DataFiles } from "../persistence/data-files.ts";
 import { RdbReader } from "../persistence/rdb/reader.ts";
 import { Snapshots } from "../persistence/snapshot/snapshots.ts";
 import { CommandError } from "../protocol/errors.ts";
+import type { Replication } from "../replication/replication.ts";
 import { FunctionRegistry } from "../scripting/function-registry.ts";
 import { Budget } from "../structures/storage.ts";
 import type { DataTime } from "./clocks.ts";
@@ -41,6 +43,8 @@ export function restoreData(engine: Engine, bytes: Uint8Array, time?: DataTime):
   requireCalm(engine);
   const { keyspace, config, replication } = engine;
   if (config.values.replicaof !== undefined) throw new Error("A replica has its primary's data: restore there");
+  if ((replication as Replication | undefined)?.inSync.isManaged)
+    throw new Error("A failover could undo it: write to a node of a cluster or a Sentinel's group with commands");
   const staging = new Staging(keyspace);
   // Which keys have expired is known only once the clock has been set.
   const reader = new RdbReader(staging.databases, config.values, { keepsExpired: true });
