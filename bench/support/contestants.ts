@@ -30,6 +30,15 @@ export function commandOf(who: "redshank" | "peer"): readonly string[] {
   return who === "redshank" || values.cluster ? REDSHANK : [values.peer];
 }
 
+/** User and system time of all its threads, so V8's compiler and collector count too. */
+export function cpuNsOf(pid: number): number {
+  const tasks = `/proc/${pid}/task`;
+  const times = readdirSync(tasks).map((task) =>
+    Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10),
+  );
+  return times.reduce((sum, time) => sum + time, 0);
+}
+
 /** A server under measurement, pinned to one core unless told otherwise. */
 export class Contestant {
   readonly server: ServerProcess;
@@ -49,13 +58,8 @@ export class Contestant {
     return new Contestant(server, client);
   }
 
-  /** User and system time of all its threads, so V8's compiler and collector count too. */
   cpuNs(): number {
-    const tasks = `/proc/${this.server.pid}/task`;
-    const times = readdirSync(tasks).map((task) =>
-      Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10),
-    );
-    return times.reduce((sum, time) => sum + time, 0);
+    return cpuNsOf(this.server.pid);
   }
 
   residentBytes(): number {
