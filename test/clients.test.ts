@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ManualClock } from "./support/manual-clock.ts";
-import { plain } from "./support/raw-client.ts";
+import { encodeCommand, plain } from "./support/raw-client.ts";
 import { startServer } from "./support/test-server.ts";
 
 const MIB = 1024 * 1024;
@@ -87,6 +87,11 @@ test("CLIENT REPLY OFF lets through the invalidations that a client's own writes
   await run(client, "HELLO 3", "CLIENT TRACKING ON", "GET k");
   client.write("CLIENT REPLY OFF\r\nSET k v\r\nCLIENT REPLY ON\r\n");
   expect([await client.next(), await client.next()]).toEqual([["invalidate", ["k"]], "OK"]);
+});
+
+test("a client's qbuf counts the command that is running", async () => {
+  const client = await (await startServer()).connect();
+  expect(await client.call("CLIENT", "INFO")).toContain(` qbuf=${encodeCommand(["CLIENT", "INFO"]).length} `);
 });
 
 test("a name has a limit", async () => {

@@ -139,6 +139,13 @@ describe("CONFIG GET and SET", () => {
     );
   });
 
+  test("SET lets an immutable option be given the value that it has, and no other", async () => {
+    const { call } = await startServer();
+    expect(await call("CONFIG", "SET", "console-port", 0)).toBe("OK");
+    await expect(call("CONFIG", "SET", "databases", 16, "console-port", 1)).rejects.toThrow("'console-port') - can't");
+    await expect(call("CONFIG", "SET", "maxmemory-clients", "101%")).rejects.toThrow("percentage argument must be");
+  });
+
   test("SET takes back whatever GET gives", async () => {
     const server = await startServer({ "enable-protected-configs": "yes" });
     const before = await server.call("CONFIG", "GET", "*");

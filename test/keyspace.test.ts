@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { Snapshot } from "../src/keyspace/snapshot.ts";
 import { Random } from "../src/platform/random.ts";
 import { Budget } from "../src/structures/storage.ts";
+import { recordCommands } from "./support/raw-client.ts";
 import { startServer } from "./support/test-server.ts";
 
 const MIB = 1024 * 1024;
@@ -96,6 +97,23 @@ describe("the effect log", () => {
     ]);
   });
 
+  test("has a SET as it came if that replays exactly", async () => {
+    const { call, clock, recordEffects } = await startServer();
+    const effects = recordEffects();
+    const commands = [`set a 1 pxat ${clock.nowMs() + 5}`, "set a 2 keepttl", "set a 3"].map((line) => line.split(" "));
+    for (const [name, ...words] of commands) await call(name, ...words);
+    await call("set", "a", 4, "get");
+    expect(effects()).toEqual([...commands, ["SET", "a", "4"]]);
+  });
+
+  test("has a transaction's first SELECT inside it", async () => {
+    const { call, engine } = await startServer();
+    const { feed, commands } = recordCommands();
+    engine.effects.subscribe(feed);
+    await call("EVAL", "redis.call('INCR', 'a') redis.call('INCR', 'b')", 0);
+    expect(commands.map(([name]) => name)).toEqual(["MULTI", "SELECT", "INCR", "INCR", "EXEC"]);
+  });
+
   test("makes one transaction of a write and the expiry that it met", async () => {
     const { call, clock, engine, recordEffects } = await startServer();
     engine.expirySweep.isEnabled = false;
@@ -166,18 +184,6 @@ describe("memory", () => {
     await expect.poll(() => heap.touchedBytes).toBeLessThan(20 * MIB);
     await expect.poll(() => collections).toBeGreaterThan(0);
     expect(await times(3000, (i) => call("GET", `key:${i * 10}`))).toEqual(await times(3000, (i) => value(i * 10)));
-  });
-
-  test("is freed in the background by FLUSHALL, and at once by FLUSHALL SYNC", async () => {
-    const { call, engine } = await startServer();
-    const { heap } = engine.keyspace.storage;
-    await times(50_000, (i) => call("SET", `key:${i}`, i));
-    const [, size] = await Promise.all([call("FLUSHALL"), call("DBSIZE")]);
-    expect([size, heap.usedBytes > 0]).toEqual([0, true]);
-    await expect.poll(() => heap.usedBytes).toBe(0);
-    await times(50_000, (i) => call("SET", `key:${i}`, i));
-    await call("FLUSHALL", "SYNC");
-    expect(heap.usedBytes).toBe(0);
   });
 
   test("runs out at 90% of what the process may have: writes are refused, and reads and deletes go on", async () => {

@@ -140,7 +140,7 @@ test.each([
   { command: "LMPOP 2 new l RIGHT COUNT 7", events: ["rpop l", "del l"], effects: ["RPOP l 2"] },
   { command: "BLPOP new l 0", events: ["lpop l"], effects: ["LPOP l"] },
   { command: "BLMPOP 0 1 l LEFT", events: ["lpop l"], effects: ["LPOP l 1"] },
-  { command: "BLMOVE l l left RIGHT 0", events: ["rpush l", "lpop l"], effects: ["LMOVE l l LEFT RIGHT"] },
+  { command: "BLMOVE l l left RIGHT 0", events: ["rpush l", "lpop l"], effects: ["LMOVE l l left RIGHT"] },
   { command: "BRPOPLPUSH l l 0", events: ["lpush l", "rpop l"], effects: ["RPOPLPUSH l l"] },
 ])("$command has its events and effects", async ({ command, events, effects = [command] }) => {
   const { server, call } = await setUp();

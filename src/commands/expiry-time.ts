@@ -36,7 +36,7 @@ export function positiveExpiry(call: Call, text: Slice, unit: ExpiryUnit, comman
 export function expireAt(call: Call, key: Slice, record: Handle, atMs: Int64): void {
   if (atMs <= call.db.keyspace.expiryHorizonMs) {
     call.db.delete(key);
-    call.propagate("DEL", key);
+    call.propagate(call.db.keyspace.deletions.expiry, key);
   } else {
     call.db.setExpiry(key, record, atMs);
     call.db.commit(key, "expire");

@@ -1,12 +1,12 @@
 import type { Call } from "../engine/call.ts";
 import type { Done } from "../platform/files.ts";
-import type { CommandError } from "../protocol/errors.ts";
+import { CommandError } from "../protocol/errors.ts";
 
 /** Replies with OK or an error when `start` calls back, which may be at once. Until then, the client waits. */
 export function replyWhenDone(
   call: Call,
   start: (done: Done) => void,
-  refusalOf: (error: Error) => CommandError,
+  refusalOf = (error: Error) => new CommandError(`ERR ${error.message}`),
 ): void {
   const { engine, client, reply } = call;
   const { isMuted } = client;

@@ -30,6 +30,8 @@ export class ClientIo implements ConnectionEvents {
   /** Commands executed since the client last gave way. */
   workDone = 0;
   state: "open" | "closing" | "closed" = "open";
+  /** The length of the read that is being executed straight from the read buffer, or 0. */
+  private runningBytes = 0;
   /** How many reasons there are not to execute, such as a blocked command. */
   private holds = 0;
   /** The chunk that the connection is still sending. */
@@ -64,6 +66,11 @@ export class ClientIo implements ConnectionEvents {
 
   mayRun(): boolean {
     return !this.isHeld() && this.workDone < COMMANDS_PER_TURN;
+  }
+
+  /** What has arrived and is not yet done with, including the command that is running. */
+  get inputBytes(): number {
+    return this.input.length + this.runningBytes;
   }
 
   get unsentBytes(): number {
@@ -134,7 +141,9 @@ export class ClientIo implements ConnectionEvents {
     stats.reads++;
     stats.inputBytes += length;
     if (this.input.length === 0) {
+      this.runningBytes = length;
       const stop = this.execute(region, 0, length);
+      this.runningBytes = 0;
       if (stop < length) this.keep(region, stop, length);
     } else {
       this.keep(region, 0, length);

@@ -117,13 +117,13 @@ export class EffectLog implements EffectSink {
 
   private beginCommand(databaseIndex: number, wordCount: number): void {
     const { output } = this;
+    if (this.isInUnit && this.unitCommands++ === 0) this.unitMark = output.mark();
     if (databaseIndex !== this.selectedIndex) {
       this.selectedIndex = databaseIndex;
       output.array(2);
       output.bulkText("SELECT");
       output.bulkInteger(databaseIndex);
     }
-    if (this.isInUnit && this.unitCommands++ === 0) this.unitMark = output.mark();
     output.array(wordCount);
   }
 }

@@ -13,6 +13,7 @@ import { type CommandFamily, CommandStats } from "./command.ts";
 import { CommandTable } from "./command-table.ts";
 import { CommitGate } from "./commit/commit-gate.ts";
 import type { Config } from "./config/config.ts";
+import { DELETION_OPTIONS } from "./config/freeing-options.ts";
 import { LatencyMonitor } from "./diagnostics/latency-monitor.ts";
 import { Monitors } from "./diagnostics/monitors.ts";
 import { Rates } from "./diagnostics/rates.ts";
@@ -114,6 +115,8 @@ export class Engine {
       isCluster ? 1 : databases,
       isCluster,
     );
+    for (const [cause, option] of Object.entries(DELETION_OPTIONS))
+      config.watch(option, (isLazy) => Reflect.set(this.keyspace.deletions, cause, isLazy ? "UNLINK" : "DEL"));
     this.expirySweep = new ExpirySweep(this.keyspace);
     this.compactor = new Compactor(this.keyspace);
     this.clients = new Clients(this);

@@ -193,7 +193,7 @@ export class Database {
   expire(key: Slice, record: Handle): void {
     this.remove(key, record);
     this.keyspace.stats.expired++;
-    this.keyspace.effects.add(this.index, "DEL", key);
+    this.keyspace.effects.add(this.index, this.keyspace.deletions.expiry, key);
     this.keyspace.publishKey(this, key, "expired");
   }
 

@@ -63,7 +63,7 @@ export class Evictor {
     const key = keyspace.records.key(victim).copy();
     victimDb.remove(key, victim);
     keyspace.stats.evicted++;
-    keyspace.effects.add(victimDb.index, "DEL", key);
+    keyspace.effects.add(victimDb.index, keyspace.deletions.eviction, key);
     keyspace.publishKey(victimDb, key, "evicted");
     return true;
   }

@@ -40,6 +40,8 @@ export class KeyTable implements Releasable {
   sweptTo = 0;
   /** For each part, a time that none of its bounds is later than. What expires from then on needs no look at them. */
   private readonly latestMs: Float64Array;
+  /** How many keys are left, once `release` has begun. */
+  private unreleasedCount: number | undefined = undefined;
   private expirySumHigh = 0;
   private expirySumLow = 0;
   private readonly keyspace: Keyspace;
@@ -54,6 +56,10 @@ export class KeyTable implements Releasable {
 
   get averageExpiryMs(): number {
     return (this.expirySumHigh * HALF + this.expirySumLow) / this.volatileCount;
+  }
+
+  get valueCount(): number {
+    return this.unreleasedCount ?? this.entries.size;
   }
 
   partOf(key: Slice): number {
@@ -126,7 +132,9 @@ export class KeyTable implements Releasable {
   release(budget: Budget): boolean {
     const { records, reclaimer, loans, snapshot, storage } = this.keyspace;
     for (const deadlines of this.deadlines.splice(0)) deadlines?.fit(0);
-    return this.entries.dismantle(budget, (record) => {
+    let left = this.valueCount;
+    const isDone = this.entries.dismantle(budget, (record) => {
+      left--;
       snapshot?.preserve(this, record);
       if (records.isBoxed(record)) {
         const value = records.unbox(record);
@@ -134,6 +142,8 @@ export class KeyTable implements Releasable {
       }
       if (!loans.inherit(record)) storage.heap.free(record);
     });
+    this.unreleasedCount = isDone ? undefined : left;
+    return isDone;
   }
 
   private countExpiry(atMs: number, sign: 1 | -1): void {

@@ -55,6 +55,8 @@ export class Keyspace {
   isReplica = false;
   /** The running command is a write. */
   isWriting = false;
+  /** How the effect log says that a key is gone, by the cause. */
+  readonly deletions = { expiry: "DEL", eviction: "DEL", sideEffect: "DEL" };
   snapshot: Snapshot | undefined = undefined;
   readonly loans = new Loans(this);
   /** How many keep handles from one turn to the next. Compaction waits until none does. */
@@ -122,8 +124,14 @@ export class Keyspace {
     for (let i = 0; i < observers.length; i++) observers[i].keyNoted?.(db, key, event);
   }
 
-  /** Empties databases at once, or gives them other tables. Their memory is freed in the background. */
+  /** Empties databases at once, or gives them other tables. Unless it is little, their memory is freed in the background. */
   flush(databases: readonly Database[], successorOf?: (db: Database) => KeyTable): void {
+    for (const table of this.replaceTables(databases, successorOf)) this.reclaimer.dispose(table);
+  }
+
+  /** Like `flush`, but returns the old tables for the caller to free. One that a snapshot needs is left to that. */
+  replaceTables(databases: readonly Database[], successorOf?: (db: Database) => KeyTable): KeyTable[] {
+    const garbage: KeyTable[] = [];
     for (const db of databases) {
       const previous = db.table;
       db.table = successorOf?.(db) ?? new KeyTable(this);
@@ -131,8 +139,9 @@ export class Keyspace {
       for (const observer of this.observers)
         observer.tableReplaced(db, previous, db === databases.at(-1), successorOf === undefined);
       previous.isDiscarded = true;
-      if (previous.snapshotIndex === NOT_IN_SNAPSHOT) this.reclaimer.dispose(previous);
+      if (previous.snapshotIndex === NOT_IN_SNAPSHOT) garbage.push(previous);
     }
+    return garbage;
   }
 
   swap(a: Database, b: Database): void {

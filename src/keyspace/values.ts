@@ -12,6 +12,8 @@ export enum ValueType {
 }
 
 export interface Releasable {
+  /** How many values it still holds, if not one. */
+  readonly valueCount?: number;
   /** Frees memory until the budget is spent. Returns true when none is left. */
   release(budget: Budget): boolean;
 }

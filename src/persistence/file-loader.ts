@@ -9,6 +9,7 @@ import { Budget } from "../structures/storage.ts";
 import { LogReader } from "./aof/log-reader.ts";
 import { DataError, FileFault } from "./data-error.ts";
 import { FileWindow } from "./file-window.ts";
+import { KeyDelay } from "./key-delay.ts";
 import { MAGIC } from "./rdb/format.ts";
 import { pointOf } from "./rdb/history-fields.ts";
 import { RdbError, RdbReader, type ReadOptions } from "./rdb/reader.ts";
@@ -24,12 +25,14 @@ export class FileLoader {
   snapshot: RdbReader | undefined = undefined;
   /** Where in the replication stream the data is. For a file that only adds to the data, set it first. */
   point: HistoryPoint | undefined = undefined;
+  readonly delay: KeyDelay;
   private readonly engine: Engine;
   private readonly path: string;
 
   constructor(engine: Engine, path: string) {
     this.engine = engine;
     this.path = path;
+    this.delay = new KeyDelay(engine, "key-load-delay");
   }
 
   /** Leaves the file's function libraries to the caller. */
@@ -110,7 +113,7 @@ export class FileLoader {
     try {
       let pushed = 0;
       for (;;) {
-        const state = reader.step(new Budget(SLICE_UNITS));
+        const state = reader.step(this.delay.limit(new Budget(SLICE_UNITS)));
         if (state === "done") break;
         if (state === "starved") {
           const { region, start, end } = window.at(pushed);

@@ -8,7 +8,7 @@ import { FileFault } from "./data-error.ts";
 import { FileLoader, type Reading } from "./file-loader.ts";
 import type { ReadOptions } from "./rdb/reader.ts";
 import type { StoredLog } from "./sources.ts";
-import { nextTurn, type Steps } from "./steps.ts";
+import type { Steps } from "./steps.ts";
 
 const REPORT_EVERY_MS = 1000;
 /** At the start, clients wait for this much rather than get LOADING. So a small server is ready once it listens. */
@@ -125,12 +125,12 @@ export class Loading {
     const before = this.loadedBytes;
     for (const position of reading) {
       this.loadedBytes = before + position;
-      if (this.loadedBytes > PATIENCE_BYTES) this.releaseClients();
+      if (this.loadedBytes > PATIENCE_BYTES || loader.delay.isOn) this.releaseClients();
       if (platform.dataClock.nowMs() - this.reportedMs >= REPORT_EVERY_MS) {
         this.reportedMs = platform.dataClock.nowMs();
         log.notice(`Loading: ${Math.floor((this.loadedBytes * 100) / this.totalBytes)}% done`);
       }
-      yield nextTurn(platform);
+      yield* loader.delay.giveWay(loader.snapshot?.loadedKeys ?? 0);
     }
     this.loadedKeys += loader.snapshot?.loadedKeys ?? 0;
     this.expiredKeys += loader.snapshot?.expiredKeys ?? 0;

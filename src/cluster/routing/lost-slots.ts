@@ -85,7 +85,7 @@ export class LostSlots implements Job {
       for (const record of found) {
         const key = db.records.key(record).copy();
         db.remove(key, record);
-        db.keyspace.effects.add(db.index, "DEL", key);
+        db.keyspace.effects.add(db.index, db.keyspace.deletions.sideEffect, key);
         db.commit(key);
       }
       budget.spend(1 + found.length * UNITS_PER_KEY);

@@ -52,7 +52,7 @@ function describe({ engine }: Call, client: Client): string {
     ssub: subscriptions?.shardChannels.size ?? 0,
     multi: transaction?.queue.length ?? -1,
     watch: client.watchedKeys.length,
-    qbuf: io.input.length,
+    qbuf: io.inputBytes,
     "qbuf-free": io.input.region.length - io.input.end,
     "argv-mem": client.waiter?.args.byteLength ?? 0,
     "multi-mem": transaction?.bytes ?? 0,

@@ -116,7 +116,7 @@ const blmove = defineCommand({
   keys: KEYS,
   run(call, args) {
     const move = readMove(args);
-    if (moveOrWait(call, args, move)) call.propagate("LMOVE", move.source, move.destination, move.from, move.to);
+    if (moveOrWait(call, args, move)) call.propagate("LMOVE", move.source, move.destination, args.at(3), args.at(4));
   },
 });
 

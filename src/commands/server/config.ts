@@ -67,11 +67,14 @@ function readTexts({ engine, client, config }: Call, args: Arguments): Map<AnyOp
     if (name === undefined)
       throw new CommandError(`ERR Unknown option or number of arguments for CONFIG SET - '${written}'`);
     const { scope } = engine.config.optionOf(name);
+    const text = args.text();
+    // Tools that write back all that CONFIG GET gave them know Redis's immutable options, but not ours.
+    if (scope === "start" && text === engine.config.format(name)) continue;
     if (scope === "start") throw refusal(written, "can't set immutable config");
     if (scope === "protected" && !allowsProtected(config["enable-protected-configs"], client.connection))
       throw refusal(written, "can't set protected config");
     if (texts.has(name)) throw refusal(written, "duplicate parameter");
-    texts.set(name, args.text());
+    texts.set(name, text);
   }
   return texts;
 }

@@ -1,8 +1,10 @@
 import type { Call } from "../../engine/call.ts";
 import { type CommandSpec, defineCommand } from "../../engine/command.ts";
 import type { Database } from "../../keyspace/database.ts";
+import type { KeyTable } from "../../keyspace/key-table.ts";
 import { CommandError } from "../../protocol/errors.ts";
 import { databaseAt, INT32_MAX, INT32_MIN, refuseInCluster } from "../database-index.ts";
+import { replyWhenDone } from "../late-reply.ts";
 
 const dbsize = defineCommand({
   name: "DBSIZE",
@@ -17,10 +19,22 @@ const dbsize = defineCommand({
   },
 });
 
+/** Unless it says otherwise, the client waits, so that its next commands find the memory free. */
+function freeInBackground(call: Call, tables: KeyTable[], mode: "ASYNC" | "SYNC" | undefined): void {
+  const { reclaimer } = call.engine.keyspace;
+  const waits = mode === undefined ? !call.config["lazyfree-lazy-user-flush"] : mode === "SYNC";
+  if (waits && tables.some((table) => table.valueCount > 0)) replyWhenDone(call, (done) => reclaimer.afterNext(done));
+  else call.reply.ok();
+  for (const table of tables) {
+    if (table.valueCount > 0) reclaimer.add(table);
+    else reclaimer.dispose(table);
+  }
+}
+
 function flush(name: string, scope: string, databasesOf: (call: Call) => Database[]): CommandSpec {
   return defineCommand({
     name,
-    summary: `Removes all keys of ${scope}. Memory is freed in the background, unless SYNC is given.`,
+    summary: `Removes all keys of ${scope}. Replies once their memory is freed, or at once with ASYNC. Other clients do not wait.`,
     syntax: "[ASYNC | SYNC]",
     since: "1.0.0",
     arity: -1,
@@ -31,8 +45,10 @@ function flush(name: string, scope: string, databasesOf: (call: Call) => Databas
       const { keyspace } = call.engine;
       const mode = args.acceptOneOf(["ASYNC", "SYNC"]);
       args.end();
-      keyspace.flush(databasesOf(call));
+      const tables = keyspace.replaceTables(databasesOf(call));
       if (name === "FLUSHALL") call.engine.persistence.afterFlushAll(call.mayBlock);
+      if (call.mayBlock) return freeInBackground(call, tables, mode);
+      for (const table of tables) keyspace.reclaimer.dispose(table);
       if (mode === "SYNC") keyspace.reclaimer.finish();
       call.reply.ok();
     },

@@ -18,6 +18,9 @@ function server({ platform, config, runId, startedMs, keyspace }: Engine): InfoF
   const uptimeSeconds = Math.floor((platform.clock.nowMs() - startedMs) / 1000);
   return {
     redis_version: REDIS_VERSION,
+    // As in a release of Redis that was not built from a checkout. Parsers of INFO expect the fields.
+    redis_git_sha1: "00000000",
+    redis_git_dirty: 0,
     redshank_version: REDSHANK_VERSION,
     node_version: platform.processes.nodeVersion,
     redis_mode: config.shownMode,
@@ -89,6 +92,8 @@ function memory({ memory, keyspace, platform, config, compactor, pool, clients, 
     rss_overhead_bytes: residentBytes - heap.touchedBytes,
     mem_fragmentation_ratio: ratio(residentBytes, usedBytes),
     mem_fragmentation_bytes: residentBytes - usedBytes,
+    // What does not count towards `maxmemory`, such as the replicas' backlog, is not in `used_memory` either.
+    mem_not_counted_for_evict: 0,
     mem_clients_normal: pool.lentBytes + clients.stateBytes,
     mem_allocator: "redshank",
     active_defrag_running: Number(compactor.hasWork),

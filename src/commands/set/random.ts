@@ -80,7 +80,7 @@ function popMany(call: Call, key: Slice, count: number): void {
   replyMembers(reply, set.contents);
   db.commit(key, "spop");
   db.delete(key);
-  call.propagate("DEL", key);
+  call.propagate(db.keyspace.deletions.sideEffect, key);
 }
 
 const spop = defineCommand({

@@ -20,12 +20,18 @@ function store(call: Call, key: Slice, old: Handle, value: Slice, expiry: Int64 
   call.db.commit(key, "set");
 }
 
-/** Like `store`, and logs it as a plain SET. `expiry` is what `expiryOf` made of the options. */
-function storeWithOptions(call: Call, key: Slice, old: Handle, value: Slice, expiry: Int64 | "keep"): void {
+/** Like `store`, with what `expiryOf` made of the options. Returns the key's expiry. */
+function storeWithExpiry(call: Call, key: Slice, old: Handle, value: Slice, expiry: Int64 | "keep"): Int64 {
   const keptExpiry = expiry === "keep" && old !== NONE ? call.db.records.exactExpiry(old) : NO_EXPIRY;
   const atMs = expiry === "keep" ? keptExpiry : expiry;
   store(call, key, old, value, atMs);
   if (expiry !== "keep" && atMs !== NO_EXPIRY) call.db.commitQuietly(key, "expire");
+  return atMs;
+}
+
+/** Like `storeWithExpiry`, and logs it as a plain SET. */
+function storeWithOptions(call: Call, key: Slice, old: Handle, value: Slice, expiry: Int64 | "keep"): void {
+  const atMs = storeWithExpiry(call, key, old, value, expiry);
   if (!call.isLogged) return;
   if (atMs === NO_EXPIRY) call.propagate("SET", key, value);
   else call.propagate("SET", key, value, "PXAT", atMs);
@@ -40,6 +46,11 @@ function conditionHolds(call: Call, { condition, operand }: Readonly<StoreOption
   if (condition === undefined) return true;
   if (condition === "NX" || condition === "XX") return (old === NONE) === (condition === "NX");
   return comparisonHolds(condition, operand as Slice, old === NONE ? undefined : call.db.records.value(old));
+}
+
+/** Whether a SET can be logged as it came, since a replay does the same and no more. */
+function replaysExactly({ condition, repliesOld, expiry }: Readonly<StoreOptions>): boolean {
+  return condition === undefined && !repliesOld && (expiry === undefined || expiry === "PXAT" || expiry === "KEEPTTL");
 }
 
 const set = defineCommand({
@@ -65,7 +76,8 @@ const set = defineCommand({
     if (options.repliesOld) replyBulkOrNull(call.reply, call.db.getString(key));
     const old = call.db.edit(key, options.operand === undefined ? undefined : ValueType.String);
     const holds = conditionHolds(call, options, old);
-    if (holds) storeWithOptions(call, key, old, value, expiry);
+    if (replaysExactly(options)) storeWithExpiry(call, key, old, value, expiry);
+    else if (holds) storeWithOptions(call, key, old, value, expiry);
     if (options.repliesOld) return;
     if (holds) call.reply.ok();
     else call.reply.null();

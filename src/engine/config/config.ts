@@ -49,9 +49,10 @@ export class Config {
     return this.mode === "standalone" && this.values["cluster-enabled"] ? "cluster" : this.mode;
   }
 
-  /** Every name that an option answers to, in lower case. */
+  /** Every name that an option answers to, in lower case, unless the option is hidden. */
   get names(): string[] {
-    return [...OPTION_NAMES.keys(), ...this.ofModules.keys()];
+    const shown = [...OPTION_NAMES].filter(([, name]) => !optionOf(name).isHidden);
+    return [...shown.map(([written]) => written), ...this.ofModules.keys()];
   }
 
   /** The option that answers to a name in lower case. */

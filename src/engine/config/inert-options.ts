@@ -13,7 +13,7 @@ import {
   wordsOption,
 } from "./option.ts";
 
-type Extra = Pick<Option<unknown>, "scope" | "aliases"> & { min?: number; max?: number };
+type Extra = Pick<Option<unknown>, "scope" | "aliases" | "isHidden"> & { min?: number; max?: number };
 
 const START = { scope: "start" } as const;
 const PERCENT = { min: 1, max: 99 };
@@ -65,11 +65,11 @@ const INTERNALS = {
   "active-defrag-max-scan-fields": count(1000, "The largest value that is defragmented in one step.", { min: 1 }),
   "jemalloc-bg-thread": flag(true, "Whether jemalloc returns memory from a thread of its own."),
   "disable-thp": flag(true, "Whether transparent huge pages are turned off.", START),
-  "lazyfree-lazy-eviction": flag(false, "Whether evicted values are freed in the background."),
-  "lazyfree-lazy-expire": flag(false, "Whether expired values are freed in the background."),
-  "lazyfree-lazy-server-del": flag(false, "Whether overwritten values are freed in the background."),
   "lazyfree-lazy-user-del": flag(false, "Whether DEL frees in the background."),
-  "lazyfree-lazy-user-flush": flag(false, "Whether FLUSHALL and FLUSHDB free in the background."),
+  "loading-process-events-interval-bytes": size(2 * 2 ** 20, "How much is loaded between two turns for clients.", {
+    min: 1024,
+    isHidden: true,
+  }),
   "list-compress-depth": count(0, "How many nodes at each end of a list stay uncompressed."),
   "list-max-ziplist-entries": count(512, "The most elements in a compact list, before Redis 3.2."),
   "list-max-ziplist-value": size(64, "The longest element in a compact list, before Redis 3.2."),

@@ -19,6 +19,8 @@ interface OptionTraits {
   readonly aliases?: readonly string[];
   /** Kept out of MONITOR and SLOWLOG. */
   readonly isSecret?: boolean;
+  /** Meant for tests: CONFIG GET gives it by its name, but for no pattern. */
+  readonly isHidden?: boolean;
   /** Accepted and reported, but without effect. The summary says what it does in Redis. */
   readonly isInert?: boolean;
 }

@@ -1,5 +1,6 @@
 import { CLUSTER_OPTIONS } from "./cluster-options.ts";
 import { ENCODING_OPTIONS } from "./encoding-options.ts";
+import { FREEING_OPTIONS } from "./freeing-options.ts";
 import { INERT_OPTIONS } from "./inert-options.ts";
 import { NETWORK_OPTIONS, TLS_OPTIONS } from "./network-options.ts";
 import type { Option } from "./option.ts";
@@ -18,6 +19,7 @@ export const OPTIONS = {
   ...SECURITY_OPTIONS,
   ...RUNTIME_OPTIONS,
   ...ENCODING_OPTIONS,
+  ...FREEING_OPTIONS,
   ...RDB_OPTIONS,
   ...PERSISTENCE_OPTIONS,
   ...REPLICATION_OPTIONS,

@@ -61,10 +61,12 @@ const clientMemory: Option<{ amount: number; isPercent: boolean }> = {
   summary:
     "The memory that all clients together may hold, in bytes or as a percentage of `maxmemory`. Past it, the largest are closed. With 0, they may hold half of `maxmemory`, or 32 MB if that is more.",
   initial: { amount: 0, isPercent: false },
-  parse: (text) =>
-    text.endsWith("%")
-      ? { amount: parseInteger(text.slice(0, -1), { max: 100 }), isPercent: true }
-      : { amount: parseBytes(text, {}), isPercent: false },
+  parse(text) {
+    if (!text.endsWith("%")) return { amount: parseBytes(text, {}), isPercent: false };
+    const amount = parseInteger(text.slice(0, -1), {});
+    if (amount > 100) throw new ConfigError("percentage argument must be less or equal to 100");
+    return { amount, isPercent: true };
+  },
   format: ({ amount, isPercent }) => `${amount}${isPercent ? "%" : ""}`,
 };
 

@@ -85,7 +85,7 @@ function restoreKey(call: Call, args: Arguments): void {
 
   if (expiry !== NO_EXPIRY && expiry <= keyspace.expiryHorizonMs) {
     db.discard(record);
-    if (db.delete(key)) call.propagate("DEL", key);
+    if (db.delete(key)) call.propagate(keyspace.deletions.sideEffect, key);
     return reply.ok();
   }
   if (old !== NONE) db.remove(key, old);

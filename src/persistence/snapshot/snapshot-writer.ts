@@ -9,6 +9,7 @@ import type { Handle } from "../../memory/heap.ts";
 import { Slice } from "../../memory/slice.ts";
 import { FunctionRegistry } from "../../scripting/function-registry.ts";
 import { Budget } from "../../structures/storage.ts";
+import { KeyDelay } from "../key-delay.ts";
 import { MAGIC, PIECE_BYTES, RdbType, runToEnd, type Sliced, Version } from "../rdb/format.ts";
 import { writeKeylessData } from "../rdb/modules.ts";
 import type { RdbOutput } from "../rdb/output.ts";
@@ -65,6 +66,7 @@ export class SnapshotWriter {
   private readonly credit = new Budget(0);
   private readonly head = new KeyHead();
   private readonly bytes = new Slice();
+  private readonly delay: KeyDelay;
   private readonly heads: KeyHeads;
   private readonly snapshot: Snapshot;
   private readonly keyspace: Keyspace;
@@ -76,6 +78,7 @@ export class SnapshotWriter {
     this.keyspace = keyspace;
     this.totalKeys = keyspace.keyCount;
     this.spool = new Spool(sink, config.values.rdbcompression, config.values.rdbchecksum);
+    this.delay = new KeyDelay(engine, "rdb-key-save-delay");
     this.heads = new KeyHeads(keyspace, config.values);
     writeHeader(engine, this.spool.output, aux, true);
     writeKeylessData(this.spool.output, keyspace);
@@ -89,11 +92,13 @@ export class SnapshotWriter {
 
   /** Commands do not wait for a sink. */
   get hasWork(): boolean {
-    return this.hasEnded || !this.spool.isPaused || this.wanted.length > 0;
+    if (this.hasEnded || this.wanted.length > 0) return true;
+    return !this.spool.isPaused && this.delay.restMs(this.savedKeys) === 0;
   }
 
-  /** With `isBlocking`, it goes on even though the sink has paused. */
-  step(budget: Budget, isBlocking: boolean): void {
+  /** With `isBlocking`, it goes on even though the sink has paused, and without delay. */
+  step(slice: Budget, isBlocking: boolean): void {
+    const budget = isBlocking || this.hasEnded || this.wanted.length > 0 ? slice : this.delay.limit(slice);
     this.turnBytes = 0;
     this.budget = budget;
     try {

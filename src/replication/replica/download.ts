@@ -1,8 +1,9 @@
 import type { Engine } from "../../engine/engine.ts";
 import { Staging } from "../../keyspace/staging.ts";
 import type { Arrival } from "../../persistence/arrival.ts";
+import { KeyDelay } from "../../persistence/key-delay.ts";
 import { RdbReader } from "../../persistence/rdb/reader.ts";
-import { nextTurn, type Steps } from "../../persistence/steps.ts";
+import type { Steps } from "../../persistence/steps.ts";
 import { Budget } from "../../structures/storage.ts";
 import { LinkError, type Wire } from "./wire.ts";
 
@@ -25,6 +26,7 @@ export class Download {
   readonly reader: RdbReader;
   /** What the new keys take, those that have been given up included. */
   private dataBytes = 0;
+  private readonly delay: KeyDelay;
   private readonly scratch: Staging;
   private readonly engine: Engine;
   private readonly wire: Wire;
@@ -33,6 +35,7 @@ export class Download {
   constructor(engine: Engine, wire: Wire, arrival: Arrival) {
     this.engine = engine;
     this.wire = wire;
+    this.delay = new KeyDelay(engine, "key-load-delay");
     this.arrival = arrival;
     this.staging = this.scratch = new Staging(engine.keyspace);
     this.reader = new RdbReader(this.scratch.databases, engine.config.values, { keepsExpired: true });
@@ -72,7 +75,7 @@ export class Download {
     const { heap } = engine.keyspace.storage;
     for (;;) {
       const usedBytes = heap.usedBytes;
-      const state = reader.step(new Budget(SLICE_UNITS));
+      const state = reader.step(this.delay.limit(new Budget(SLICE_UNITS)));
       this.dataBytes += heap.usedBytes - usedBytes;
       yield* this.keepWithinMemory();
       if (state === "done") return;
@@ -97,7 +100,7 @@ export class Download {
   }
 
   private *giveWay(): Steps {
-    yield nextTurn(this.engine.platform);
+    yield* this.delay.giveWay(this.reader.loadedKeys);
     if (this.wire.failure !== undefined) throw this.wire.failure;
   }
 
