@@ -35,6 +35,7 @@ import {
   SLACK_BYTES,
   writeRecord,
 } from "./postings.ts";
+import { RecentTerms } from "./recent-terms.ts";
 
 const COUNT = 0;
 const LAST_ID = 4;
@@ -48,11 +49,12 @@ const TERM = 29;
 const INLINE_BYTES = 8;
 const SWEEP_BATCH = 32;
 
-/** The most terms that `prefetch` takes. */
+const MIN_TERMS_FOR_RECENT = 16_384;
 export const BATCH_SIZE = 64;
 
 /** Scratch space of one call. */
 const batch = new Int32Array(BATCH_SIZE);
+const misses = new Int32Array(BATCH_SIZE);
 
 /** What is allocated for so many bytes. It follows from them, so that an append need not ask the heap. */
 function roomFor(bytes: number): number {
@@ -76,6 +78,8 @@ export class Dictionary {
   private readonly heap: Heap;
   private readonly table: HashTable;
   private readonly options: DictionaryOptions;
+  private readonly memory: Memory;
+  private recent: RecentTerms | undefined = undefined;
   private entryBytes = 0;
   private era = 0;
   /** From the old era's IDs, while any list may have them. */
@@ -87,6 +91,7 @@ export class Dictionary {
     this.heap = storage.heap;
     this.table = new HashTable(storage, TERM);
     this.lexicon = new Lexicon(memory);
+    this.memory = memory;
     this.options = options;
   }
 
@@ -110,16 +115,28 @@ export class Dictionary {
     return entry === NONE ? this.insert(term) : entry;
   }
 
-  /** Overlaps the cache misses that `obtain` would have for each of these terms. */
-  prefetch(terms: readonly Slice[], count: number): void {
+  /** Like `obtain` for each of up to BATCH_SIZE terms, whose cache misses so overlap. */
+  obtainAll(terms: readonly Slice[], count: number, entries: Int32Array): void {
+    if (this.table.size > MIN_TERMS_FOR_RECENT) this.recent ??= new RecentTerms(this.memory);
+    // A sweep changes and frees entries.
+    const recent = this.isSweeping ? undefined : this.recent;
+    for (let i = 0; i < count; i++) entries[i] = recent === undefined ? NONE : recent.get(terms[i]);
+    let missCount = 0;
     for (let i = 0; i < count; i++) {
-      batch[i] = this.storage.hasher.of(terms[i]);
-      terms[i].guess = i;
+      if (entries[i] !== NONE) continue;
+      terms[i].guess = missCount;
+      misses[missCount] = i;
+      batch[missCount++] = this.storage.hasher.of(terms[i]);
     }
-    this.table.prefetch(batch, count);
+    this.table.prefetch(batch, missCount);
+    for (let miss = 0; miss < missCount; miss++) {
+      const i = misses[miss];
+      entries[i] = this.obtain(terms[i]);
+      recent?.set(terms[i], entries[i]);
+    }
   }
 
-  /** The same for `append`, and the entries from `first` up to `end`. */
+  /** Overlaps the cache misses of `append` for the entries from `first` up to `end`. */
   prefetchLists(entries: readonly Handle[], first: number, end: number): void {
     for (let i = first; i < end; i++) {
       const used = this.read(entries[i], BYTE_LENGTH);
@@ -167,6 +184,7 @@ export class Dictionary {
 
   /** Not while `isSweeping`. */
   renumber(newIds: Renumbering): void {
+    this.recent?.clear();
     this.era ^= 1;
     this.newIds = newIds;
   }
@@ -186,6 +204,7 @@ export class Dictionary {
   }
 
   relocateEntries(cursor: number, budget: Budget): number {
+    this.recent?.clear();
     return this.table.relocate(cursor, budget);
   }
 

@@ -31,6 +31,7 @@ const words = Array.from({ length: BATCH_SIZE }, () => new Slice());
 const areInner = words.map(() => false);
 const stems = words.map(() => new Slice());
 const stemOccurrences = new Int32Array(BATCH_SIZE);
+const entries = new Int32Array(BATCH_SIZE);
 const stemRoom = Region.allocate(BATCH_SIZE * STEM_ROOM_BYTES);
 
 export class TextIndex {
@@ -107,10 +108,10 @@ export class TextIndex {
     const { isStemmed, isPhonetic } = this.fields[field];
     const frequency = this.wordFrequencies[field];
     let stemCount = 0;
-    dictionary.prefetch(words, count);
+    dictionary.obtainAll(words, count, entries);
     for (let i = 0; i < count; i++) {
       const word = words[i];
-      const entry = dictionary.obtain(word);
+      const entry = entries[i];
       const note = dictionary.read(entry, NOTE) || this.noteNew(entry, word);
       if (note === STOP_WORD) continue;
       const occurrence = (Math.min(this.position + 1, MAX_POSITION) << FIELD_BITS) | field;
@@ -126,10 +127,8 @@ export class TextIndex {
   }
 
   private addStems(field: number, count: number): void {
-    const { dictionary } = this;
-    dictionary.prefetch(stems, count);
-    for (let i = 0; i < count; i++)
-      this.terms.add(dictionary.obtain(stems[i]), stemOccurrences[i], this.stemFrequencies[field]);
+    this.dictionary.obtainAll(stems, count, entries);
+    for (let i = 0; i < count; i++) this.terms.add(entries[i], stemOccurrences[i], this.stemFrequencies[field]);
   }
 
   private noteNew(entry: Handle, word: Slice): number {
