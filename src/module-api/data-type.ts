@@ -18,6 +18,7 @@ export interface Loader {
   /** That of the type which saved them. */
   readonly version: number;
   readonly remaining: number;
+  readonly isAtDouble: boolean;
   /** Throws beyond 2^53. */
   unsigned(): number;
   signed(): number;

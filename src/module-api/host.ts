@@ -44,6 +44,7 @@ export interface ModuleHost {
   readonly nowMs: number;
   readonly databases: readonly DatabaseView[];
   readonly isCluster: boolean;
+  readonly isReplica: boolean;
   /** While the server reads its files, or a primary's snapshot. */
   readonly isLoading: boolean;
 
@@ -63,6 +64,8 @@ export interface ModuleHost {
   schedule(job: Job): void;
   /** Calls the listener ten times a second. */
   onTick(listener: () => void): void;
+  /** From `onTick`, runs a command as a client with all rights would, and drops its reply. Words are byte strings. */
+  send(words: readonly string[]): void;
 
   /** Memory that belongs to no key, and lasts until it is released. */
   newMemory(): Memory;

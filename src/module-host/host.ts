@@ -11,6 +11,7 @@ import type { Module } from "../module-api/module.ts";
 import { CommandError } from "../protocol/errors.ts";
 import type { Budget, Job, Storage } from "../structures/storage.ts";
 import { Blocks } from "./blocks.ts";
+import { runErrand } from "./errand.ts";
 
 export interface Origin extends Pick<LoadedModule, "path" | "args"> {
   readonly isBuiltIn: boolean;
@@ -52,7 +53,9 @@ export class Host implements ModuleHost, Job {
     return this.engine.config.shownMode === "cluster";
   }
 
-  get isLoading(): boolean {
+  get isReplica(): boolean { return this.engine.keyspace.isReplica; }
+
+get isLoading(): boolean {
     return this.engine.persistence.isLoading;
   }
 
@@ -121,7 +124,9 @@ export class Host implements ModuleHost, Job {
     this.tickListeners.push(listener);
   }
 
-  newMemory(): Memory {
+  send(words: readonly string[]): void { runErrand(this.engine, words); }
+
+newMemory(): Memory {
     const blocks = new Blocks({ heap: this.storage.heap, guard: this.engine.memory, obeysMaxmemory: false });
     let endCompaction: (() => void) | undefined;
     const tracked = <T>(result: T): T => {

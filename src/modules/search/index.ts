@@ -6,6 +6,7 @@ import { info } from "./commands/info.ts";
 import { profile } from "./commands/profile.ts";
 import { SEARCHING_COMMANDS } from "./commands/searching.ts";
 import { TERM_COMMANDS } from "./commands/terms.ts";
+import { REDISEARCH_INDEXES } from "./redisearch-format.ts";
 import { OPTIONS } from "./options.ts";
 import { SAVED_INDEXES } from "./saved-indexes.ts";
 import { DICTIONARY_COMMANDS, savedDictionaries } from "./spelling/dictionaries.ts";
@@ -28,7 +29,7 @@ export const search = defineModule({
     profile,
   ],
   types: [suggestionsType],
-  savedData: [SAVED_INDEXES, savedDictionaries],
+  savedData: [SAVED_INDEXES, REDISEARCH_INDEXES, savedDictionaries],
   options: OPTIONS,
   start: applyArguments,
 });

@@ -1,6 +1,7 @@
 import { type Arguments, CommandError, parseDouble, Slice } from "../../../module-api/index.ts";
 import { readInteger, readList, readText, remainingWords, unknownArgument } from "../arguments.ts";
 import type { Source } from "../documents/document.ts";
+import { JSON_DOCUMENTS } from "../documents/json.ts";
 import { HASHES } from "../documents/hashes.ts";
 import { compileDocumentFilter } from "../expression/document-filter.ts";
 import { DEFAULT_STOP_WORDS, ENGLISH, languageNamed } from "../text/languages.ts";
@@ -8,7 +9,7 @@ import { lowerCase } from "../text/letter-case.ts";
 import { type Definition, INDEX_FLAGS } from "./definition.ts";
 import { parseFields } from "./parse-fields.ts";
 
-const SOURCES: readonly Source[] = [HASHES];
+const SOURCES: readonly Source[] = [HASHES, JSON_DOCUMENTS];
 const TEXT_OPTIONS = ["ON", "FILTER", "LANGUAGE", "LANGUAGE_FIELD", "SCORE", "SCORE_FIELD", "PAYLOAD_FIELD"] as const;
 
 /** Reads the arguments of FT.CREATE after the name. */
