@@ -51,7 +51,7 @@ function readEntries(): Entry[] {
 /** Words are drawn as they stand in the definitions, so common ones come up more often. Citations are left out. */
 function workloads(entries: readonly Entry[]): Record<string, () => Query> {
   const random = new Random(1);
-const headwords = entries.map(({ word }) => word).filter((word) => /^[a-z]{6,}$/i.test(word));
+  const headwords = entries.map(({ word }) => word).filter((word) => /^[a-z]{6,}$/i.test(word));
   const pair = (): string[] => {
     const prose = entries[random.below(entries.length)].body.replace(/\[[^\]]*\]/g, ".");
     const pairs = [...prose.matchAll(/ ([a-z]{3,})(?= ([a-z]{3,})[ ,.;])/g)].map((match) => match.slice(1));

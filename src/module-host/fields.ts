@@ -50,9 +50,11 @@ export class FieldLoader implements Loader {
     return this.fields.remaining;
   }
 
-  get isAtDouble(): boolean { return this.fields.nextKind === FieldKind.Double; }
+  get isAtDouble(): boolean {
+    return this.fields.nextKind === FieldKind.Double;
+  }
 
-unsigned(): number {
+  unsigned(): number {
     const value = this.expect(FieldKind.Integer).takeNumber();
     if (value < 0 || value > Number.MAX_SAFE_INTEGER) throw new RangeError("an integer is out of range");
     return Number(value);

@@ -53,9 +53,11 @@ export class Host implements ModuleHost, Job {
     return this.engine.config.shownMode === "cluster";
   }
 
-  get isReplica(): boolean { return this.engine.keyspace.isReplica; }
+  get isReplica(): boolean {
+    return this.engine.keyspace.isReplica;
+  }
 
-get isLoading(): boolean {
+  get isLoading(): boolean {
     return this.engine.persistence.isLoading;
   }
 
@@ -124,9 +126,11 @@ get isLoading(): boolean {
     this.tickListeners.push(listener);
   }
 
-  send(words: readonly string[]): void { runErrand(this.engine, words); }
+  send(words: readonly string[]): void {
+    runErrand(this.engine, words);
+  }
 
-newMemory(): Memory {
+  newMemory(): Memory {
     const blocks = new Blocks({ heap: this.storage.heap, guard: this.engine.memory, obeysMaxmemory: false });
     let endCompaction: (() => void) | undefined;
     const tracked = <T>(result: T): T => {

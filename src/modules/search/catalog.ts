@@ -11,7 +11,7 @@ export class Catalog implements KeyListener {
 
   constructor(host: ModuleHost) {
     this.host = host;
-host.onTick(() => this.dropIdle());
+    host.onTick(() => this.dropIdle());
   }
 
   /** By its name or an alias. */
@@ -52,16 +52,17 @@ host.onTick(() => this.dropIdle());
   databaseReplaced(db: DatabaseView, cause: "flush" | "replacement"): void {
     if (db.index !== 0) return;
     if (cause === "flush") this.clear();
-    else for (const index of this.indexes.values()) index.rebuild(); }
-
-/** A replica waits for its primary's word, and starts to count only once it is a primary. */
-private dropIdle(): void {
-  const { host } = this;
-  for (const index of this.indexes.values()) {
-    if (host.isReplica || host.isLoading) index.lastUsedMs = host.nowMs;
-    if (host.nowMs - index.lastUsedMs <= index.definition.idleLimitMs) continue;
-    index.lastUsedMs = host.nowMs;
-    host.send(["FT.DROPINDEX", index.name, "DD"]);
+    else for (const index of this.indexes.values()) index.rebuild();
   }
-}
+
+  /** A replica waits for its primary's word, and starts to count only once it is a primary. */
+  private dropIdle(): void {
+    const { host } = this;
+    for (const index of this.indexes.values()) {
+      if (host.isReplica || host.isLoading) index.lastUsedMs = host.nowMs;
+      if (host.nowMs - index.lastUsedMs <= index.definition.idleLimitMs) continue;
+      index.lastUsedMs = host.nowMs;
+      host.send(["FT.DROPINDEX", index.name, "DD"]);
+    }
+  }
 }

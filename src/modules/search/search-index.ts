@@ -64,7 +64,7 @@ export class SearchIndex implements Job {
   keyChanged(key: Slice, event: string | undefined): void {
     if (!this.covers(key)) return;
     const { contents, definition } = this;
-if (definition.idleLimitMs < Infinity && event !== "expired") this.lastUsedMs = this.host.nowMs;
+    if (definition.idleLimitMs < Infinity && event !== "expired") this.lastUsedMs = this.host.nowMs;
     const id = contents.documents.idOf(key);
     const document = definition.source.open(this.db, key);
     const deadlineMs = document === undefined ? 0 : Math.min(this.db.expiryOf(key), document.nextExpiryMs);

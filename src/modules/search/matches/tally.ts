@@ -14,11 +14,13 @@ const marks = new Int32Array(WINDOW / 32);
 const ids = new Int32Array(WINDOW);
 const totals = new Float64Array(WINDOW);
 
-function gatherTerms(matches: Matches, weight: number, out: PostingReader[]): boolean {
+/** A union that is nested or weighted adds its terms up in another way, which may round higher. */
+const ROUNDING = 1 + 2 ** -32;
+
+function gatherTerms(matches: Matches, weight: number, isRoot: boolean, out: PostingReader[]): boolean {
   if (matches instanceof PostingReader) return out.push(matches.twin(weight * matches.weight)) > 0;
-  return (
-    matches instanceof Union && matches.children.every((child) => gatherTerms(child, weight * matches.weight, out))
-  );
+  const inner = isRoot && matches.weight === 1 ? weight : weight * matches.weight * ROUNDING;
+  return matches instanceof Union && matches.children.every((child) => gatherTerms(child, inner, false, out));
 }
 
 /**
@@ -41,7 +43,9 @@ export class Tally {
   /** Undefined for other kinds of matches. It leaves them where they are. */
   static of(matches: Matches, scorer: Scorer): Tally | undefined {
     const readers: PostingReader[] = [];
-    return matches.estimate >= MIN_MATCHES && gatherTerms(matches, 1, readers) ? new Tally(readers, scorer) : undefined;
+    return matches.estimate >= MIN_MATCHES && gatherTerms(matches, 1, true, readers)
+      ? new Tally(readers, scorer)
+      : undefined;
   }
 
   get hasMore(): boolean {

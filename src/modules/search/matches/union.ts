@@ -3,24 +3,24 @@ import type { Meter } from "./meter.ts";
 import type { Occurrences } from "./occurrences.ts";
 import type { Scorer } from "./scorer.ts";
 
-/** Keeps its parts in a heap, with the one that is furthest behind on top. */
 export class Union extends Matches {
   readonly type = "UNION";
   private readonly parts: readonly Matches[];
   /** Its parts are the spellings of one pattern, so only the best of them counts. */
   private readonly isExpansion: boolean;
   private readonly meter: Meter;
-  private readonly heap: Matches[];
-  /** Where each part of the heap stands. */
+  /** The numbers of the parts, with the one that is furthest behind on top, and where each of them stands. */
+  private readonly heap: number[];
   private readonly ids: number[];
-  private readonly present: Matches[] = [];
+  /** The numbers of the parts that have the present document, in order, so that no score depends on the heap's. */
+  private readonly present: number[] = [];
 
   constructor(parts: readonly Matches[], isExpansion: boolean, meter: Meter) {
     super(parts.reduce((sum, { estimate }) => sum + estimate, 0));
     this.parts = parts;
     this.isExpansion = isExpansion;
     this.meter = meter;
-    this.heap = parts.slice();
+    this.heap = parts.map((_, i) => i);
     this.ids = parts.map(() => 0);
   }
 
@@ -32,7 +32,7 @@ export class Union extends Matches {
     const { heap, ids } = this;
     while (ids[0] < target) {
       const part = heap[0];
-      const id = part.seek(target);
+      const id = this.parts[part].seek(target);
       let at = 0;
       for (let child = 1; child < ids.length; child = 2 * at + 1) {
         if (child + 1 < ids.length && ids[child + 1] < ids[child]) child++;
@@ -50,11 +50,11 @@ export class Union extends Matches {
   }
 
   score(scorer: Scorer, id: number): number {
-    const count = this.gather(0, 0);
+    const length = this.gather(0, 0);
     const takesBest = this.isExpansion || scorer.takesBestOfUnion;
     let total = 0;
-    for (let i = 0; i < count; i++) {
-      const score = this.present[i].score(scorer, id);
+    for (let i = 0; i < length; i++) {
+      const score = this.parts[this.present[i]].score(scorer, id);
       total = takesBest ? Math.max(total, score) : total + score;
     }
     return this.weight * total;
@@ -62,24 +62,30 @@ export class Union extends Matches {
 
   override addOccurrences(out: Occurrences): void {
     const start = out.length;
-    const count = this.gather(0, 0);
-    for (let i = 0; i < count; i++) this.present[i].addOccurrences(out);
-    if (count > 1) out.sortFrom(start);
+    const length = this.gather(0, 0);
+    for (let i = 0; i < length; i++) this.parts[this.present[i]].addOccurrences(out);
+    if (length > 1) out.sortFrom(start);
   }
 
   override partsAt(): readonly Matches[] {
-    const count = this.gather(0, 0);
-    return this.present.slice(0, this.isExpansion ? 1 : count);
+    const length = this.gather(0, 0);
+    const parts: Matches[] = [];
+    for (let i = 0; i < (this.isExpansion ? 1 : length); i++) parts.push(this.parts[this.present[i]]);
+    return parts;
   }
 
-  /** Puts the parts at and under this place of the heap that have the present document in `present`. */
-  private gather(at: number, start: number): number {
-    const { ids } = this;
-    let count = start;
-    this.present[count++] = this.heap[at];
-    const child = 2 * at + 1;
-    if (child < ids.length && ids[child] === this.id) count = this.gather(child, count);
-    if (child + 1 < ids.length && ids[child + 1] === this.id) count = this.gather(child + 1, count);
-    return count;
+  /** Adds those at and under this place of the heap to the first `count` of `present`. Returns the new count. */
+  private gather(at: number, count: number): number {
+    const { ids, present } = this;
+    const part = this.heap[at];
+    let place = count;
+    for (; !this.isExpansion && place > 0 && present[place - 1] > part; place--) present[place] = present[place - 1];
+    present[place] = part;
+    this.meter.spend(count - place);
+    let total = count + 1;
+    for (let child = 2 * at + 1; child <= 2 * at + 2 && child < ids.length; child++) {
+      if (ids[child] === this.id) total = this.gather(child, total);
+    }
+    return total;
   }
 }

@@ -1,8 +1,8 @@
 import { type Arguments, CommandError, parseDouble, Slice } from "../../../module-api/index.ts";
 import { readInteger, readList, readText, remainingWords, unknownArgument } from "../arguments.ts";
 import type { Source } from "../documents/document.ts";
-import { JSON_DOCUMENTS } from "../documents/json.ts";
 import { HASHES } from "../documents/hashes.ts";
+import { JSON_DOCUMENTS } from "../documents/json.ts";
 import { compileDocumentFilter } from "../expression/document-filter.ts";
 import { DEFAULT_STOP_WORDS, ENGLISH, languageNamed } from "../text/languages.ts";
 import { lowerCase } from "../text/letter-case.ts";
