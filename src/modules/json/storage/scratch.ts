@@ -146,3 +146,6 @@ export class Packer extends Scratch {
     return this;
   }
 }
+
+export const EMPTY_ARRAY = Slice.from(Uint8Array.of(ARRAY, 0, 0, 0, 0));
+export const EMPTY_OBJECT = Slice.from(Uint8Array.of(OBJECT, 0, 0, 0, 0));

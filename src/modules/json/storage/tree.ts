@@ -29,7 +29,7 @@ function needsTable(view: DataView, value: Node): boolean {
 }
 
 /** What a packed entry takes in a tree. */
-export function bytesInTree(view: DataView, start: number, value: Node): number {
+function bytesInTree(view: DataView, start: number, value: Node): number {
   const end = skip(view, value);
   if (!needsTable(view, value)) return roundedSize(end - start);
   const isObject = view.getUint8(value) === OBJECT;
@@ -43,9 +43,13 @@ export function bytesInTree(view: DataView, start: number, value: Node): number 
   return bytes + roundedSize(tableBytesOf(count, isObject));
 }
 
+export function treeBytesOf({ region, start }: Slice): number {
+  return ARENA_HEADER_BYTES + bytesInTree(region.view, start, start);
+}
+
 export class Tree extends Arena {
   constructor(memory: Memory, packed: Slice, maxBytes = Infinity) {
-    const bytes = ARENA_HEADER_BYTES + bytesInTree(packed.region.view, packed.start, packed.start);
+    const bytes = treeBytesOf(packed);
     if (bytes > maxBytes) throw TOO_LARGE;
     super(memory, bytes);
     this.setWord(ROOT_SLOT, this.newCell(packed.region, packed.start, packed.start));
@@ -87,11 +91,10 @@ export class Tree extends Arena {
     this.setWord(table + COUNT, this.word(table + COUNT) + count);
   }
 
-  /** The name is new to the object. Returns the member's position. */
-  addMember(object: Ref, { region, start }: Slice): number {
+  /** The name is new to the object. */
+  addMember(object: Ref, { region, start }: Slice): void {
     const table = this.withRoom(object, 1, true);
     this.push(table, this.newCell(region, start, skip(region.view, start)), true);
-    return this.word(table + END) - 1;
   }
 
   /** `runs` holds the first position of each run of entries and the one after its last, in ascending order. */
