@@ -43,8 +43,10 @@ export function cpuNsOf(pid: number): number {
 export class Contestant {
   readonly server: ServerProcess;
   readonly client: RawClient;
+  readonly isPeer: boolean;
 
-  private constructor(server: ServerProcess, client: RawClient) {
+  private constructor(server: ServerProcess, client: RawClient, isPeer: boolean) {
+    this.isPeer = isPeer;
     this.server = server;
     this.client = client;
   }
@@ -55,7 +57,7 @@ export class Contestant {
     const server = await ServerProcess.start(["taskset", "-c", cores, ...commandOf(who)], [...args, ...nodeArgs]);
     const client = await RawClient.connect(server.port);
     if (isNode) await client.call("CLUSTER", "ADDSLOTSRANGE", 0, 16383);
-    return new Contestant(server, client);
+    return new Contestant(server, client, who === "peer");
   }
 
   cpuNs(): number {

@@ -7,8 +7,9 @@ export type Round = { perSecond: number; cpuNs: number; p99Ms: number };
 
 type Pace = Omit<Round, "cpuNs">;
 
-async function runCommand(port: number, load: CommandLoad): Promise<Pace> {
-  const { command, pipeline, requests, keyspace = 1_000_000, clients = 50 } = load;
+async function runCommand(port: number, load: CommandLoad, isPeer: boolean): Promise<Pace> {
+  const command = (isPeer && load.peerCommand) || load.command;
+  const { pipeline, requests, keyspace = 1_000_000, clients = 50 } = load;
   const options = ["-p", port, "-c", clients, "-P", pipeline, "-n", requests, "-r", keyspace, "--csv"];
   const { stdout } = await promisify(execFile)(
     "taskset",
@@ -30,6 +31,6 @@ export async function runRound(contestant: Contestant, load: Load): Promise<Roun
   const { port } = contestant.server;
   await load.before?.(contestant);
   const cpuBefore = contestant.cpuNs();
-  const pace = await ("drive" in load ? runDriver(port, load) : runCommand(port, load));
+  const pace = await ("drive" in load ? runDriver(port, load) : runCommand(port, load, contestant.isPeer));
   return { ...pace, cpuNs: (contestant.cpuNs() - cpuBefore) / load.requests };
 }

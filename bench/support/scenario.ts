@@ -13,6 +13,8 @@ interface LoadBase {
 export interface CommandLoad extends LoadBase {
   /** For redis-benchmark, which puts a random number below `keyspace` for each `__rand_int__`. */
   command: Word[];
+  /** What the peer runs instead, if it lacks the command. */
+  peerCommand?: Word[];
   keyspace?: number;
   clients?: number;
 }

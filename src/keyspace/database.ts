@@ -181,11 +181,11 @@ export class Database {
   }
 
   /** The whole of a deletion. Returns whether the key was there. */
-  delete(key: Slice): boolean {
+  delete(key: Slice, event: KeyEvent = "del"): boolean {
     const record = this.find(key);
     if (record === NONE) return false;
     this.remove(key, record);
-    this.commit(key, "del");
+    this.commit(key, event);
     return true;
   }
 

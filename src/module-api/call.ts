@@ -44,8 +44,8 @@ export interface ModuleCall {
   set<Value>(key: Slice, type: DataType<Value>, value: Value): void;
   /** Takes away the expiry of a key of any type. */
   persist(key: Slice): void;
-  /** Deletes a key of any type, also in another database. Returns whether it was there. */
-  delete(key: Slice, db?: DatabaseView): boolean;
+  /** Deletes a key of any type, also in another database. Returns whether it was there. Its event is "del" by default. */
+  delete(key: Slice, db?: DatabaseView, event?: string): boolean;
   /** Says that a key from `edit` was left as it was, which spares the log. */
   unchanged(key: Slice): void;
   /** Says that the module's `savedData` changed, so that the command is logged. */

@@ -163,10 +163,10 @@ export class Runner implements ModuleCall, Allowance {
     this.changes.areCertain = true;
   }
 
-  delete(key: Slice, view?: DatabaseView): boolean {
+  delete(key: Slice, view?: DatabaseView, event = "del"): boolean {
     this.checkWrite();
     const db = view === undefined ? this.call.db : (view as View).db;
-    if (!db.delete(key)) return false;
+    if (!db.delete(key, event as KeyEvent)) return false;
     this.changes.addDeleted(this.call, db, key);
     return true;
   }

@@ -4,7 +4,7 @@ import { arrappend, arrinsert, arrpop, arrtrim } from "./commands/arrays.ts";
 import { INSPECTION_COMMANDS } from "./commands/inspection.ts";
 import { get, mget } from "./commands/reading.ts";
 import { clear, del, forget } from "./commands/removing.ts";
-import { numincrby, nummultby, strappend, toggle } from "./commands/scalars.ts";
+import { numincrby, nummultby, numpowby, strappend, toggle } from "./commands/scalars.ts";
 import { merge, mset, set } from "./commands/setting.ts";
 import { JSON_TYPE } from "./data-type.ts";
 
@@ -14,7 +14,7 @@ export const json = defineModule({
   types: [JSON_TYPE],
   commands: [
     ...[get, mget, set, mset, merge, del, forget, clear],
-    ...[arrappend, arrinsert, arrpop, arrtrim, numincrby, nummultby, toggle, strappend],
+    ...[arrappend, arrinsert, arrpop, arrtrim, numincrby, nummultby, numpowby, toggle, strappend],
     ...INSPECTION_COMMANDS,
   ],
 });

@@ -3,7 +3,16 @@ import { NOT_AN_INTEGER } from "../errors.ts";
 import { isLegacy } from "../path/compile.ts";
 import { Document, NO_NODE } from "../storage/document.ts";
 import { type Format, NO_FORMAT_IN_RESP2, readFormat, replyAs } from "./replies.ts";
-import { input, jsonCommand, optionalPath, parseValue, replyInteger, replyResults, updateEach } from "./support.ts";
+import {
+  input,
+  jsonCommand,
+  optionalPath,
+  parseValue,
+  replyInteger,
+  replyResults,
+  unlessRefused,
+  updateEach,
+} from "./support.ts";
 
 const kinds = ["array"] as const;
 const complaint = "not an array";
@@ -63,7 +72,9 @@ export const arrpop = jsonCommand("changes", {
       if (call.reply.protocol === 2) throw NO_FORMAT_IN_RESP2;
     }
     const path = optionalPath(args);
-    const index = args.hasNext ? args.integer(NOT_AN_INTEGER) : -1;
+    const readIndex = () => (args.hasNext ? args.integer(NOT_AN_INTEGER) : -1);
+    // RedisJSON pops the last element for an index that is no integer, and what it has done must be repeated.
+    const index = call.isReplay ? (unlessRefused(readIndex) ?? -1) : readIndex();
     if (format !== "STRINGS" && isLegacy(path)) {
       throw new CommandError("Legacy paths are supported only with FORMAT STRINGS");
     }

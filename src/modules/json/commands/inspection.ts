@@ -149,6 +149,17 @@ const debugMemory = jsonCommand("reads", {
   keys: [{ index: 2, flags: ["ro"] }],
 });
 
+const debugHelp = defineCommand({
+  ...debug,
+  name: "JSON.DEBUG HELP",
+  summary: "Lists the subcommands.",
+  run({ reply }) {
+    reply.array(2);
+    reply.bulkText("MEMORY <key> [path] - reports memory usage");
+    reply.bulkText("HELP                - this message");
+  },
+});
+
 /** An `end` of 0 means the array's. A `start` past the last element means that one. */
 function indexOf(document: Document, array: Node, wanted: Document, start: number, end: number, meter: Meter): number {
   const count = document.count(array);
@@ -192,4 +203,5 @@ export const INSPECTION_COMMANDS = [
   arrindex,
   debug,
   debugMemory,
+  debugHelp,
 ];

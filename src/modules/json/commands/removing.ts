@@ -42,7 +42,7 @@ function deletePath(call: ModuleCall, args: Arguments): void {
   if (call.read(key, JSON_TYPE) === undefined) return call.reply.integer(0);
   const path = compilePath(text);
   call.setEvent("json.del");
-  if (path.first === undefined) call.reply.integer(Number(call.delete(key)));
+  if (path.first === undefined) call.reply.integer(Number(call.delete(key, call.db, "json.del")));
   else call.reply.integer(edit(call, key, (editor) => removeAll(editor, outermost(editor.find(path)))));
 }
 

@@ -31,7 +31,8 @@ const PACKED_FALSE = Slice.from(Uint8Array.of(FALSE));
 interface Operation {
   /** Undefined on overflow. */
   exact(a: Int64, b: Int64): Int64 | undefined;
-  unbounded(a: bigint, b: bigint): bigint;
+  /** Right at least in its low 64 bits. */
+  wrapped(a: bigint, b: bigint): bigint;
   rounded(a: number, b: number): number;
 }
 
@@ -54,7 +55,7 @@ function calculate(call: ModuleCall, operation: Operation, document: Document, n
   const result = operation.exact(a, b);
   // RedisJSON 2.8 wraps around, and what it has done must be repeated.
   if (result === undefined && !call.isReplay) throw new CommandError("ERR numeric overflow");
-  const wrapped = result ?? BigInt.asIntN(64, operation.unbounded(BigInt(a), BigInt(b)));
+  const wrapped = result ?? BigInt.asIntN(64, operation.wrapped(BigInt(a), BigInt(b)));
   input.integer(Number.isSafeInteger(Number(wrapped)) ? Number(wrapped) : wrapped);
 }
 
@@ -96,7 +97,7 @@ export const numincrby = jsonCommand("changes", {
   summary: "Adds to the numbers at a path.",
   syntax: "key path number",
   arity: -4,
-  run: arithmetic({ exact: addInt64, unbounded: (a, b) => a + b, rounded: (a, b) => a + b }),
+  run: arithmetic({ exact: addInt64, wrapped: (a, b) => a + b, rounded: (a, b) => a + b }),
 });
 
 export const nummultby = jsonCommand("changes", {
@@ -104,7 +105,29 @@ export const nummultby = jsonCommand("changes", {
   summary: "Multiplies the numbers at a path.",
   syntax: "key path number",
   arity: -4,
-  run: arithmetic({ exact: multiplyInt64, unbounded: (a, b) => a * b, rounded: (a, b) => a * b }),
+  run: arithmetic({ exact: multiplyInt64, wrapped: (a, b) => a * b, rounded: (a, b) => a * b }),
+});
+
+/** Modulo 2^64, with the exponent cut to 32 bits. */
+function wrappedPower(base: bigint, exponent: bigint): bigint {
+  let result = 1n;
+  for (const bit of BigInt.asUintN(32, exponent).toString(2)) {
+    result = BigInt.asIntN(64, result * result * (bit === "1" ? base : 1n));
+  }
+  return result;
+}
+
+function exactPower(base: Int64, exponent: Int64): Int64 | undefined {
+  if (exponent < 0 || exponent >= 2 ** 32 || Math.abs(Number(base)) ** Number(exponent) > 2 ** 64) return undefined;
+  return multiplyInt64(BigInt(base) ** BigInt(exponent), 1);
+}
+
+export const numpowby = jsonCommand("changes", {
+  name: "JSON.NUMPOWBY",
+  summary: "Raises the numbers at a path to a power.",
+  syntax: "key path number",
+  arity: -4,
+  run: arithmetic({ exact: exactPower, wrapped: wrappedPower, rounded: (a, b) => a ** b }),
 });
 
 export const toggle = jsonCommand("grows", {

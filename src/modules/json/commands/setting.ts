@@ -130,14 +130,18 @@ export const mset = jsonCommand("grows", {
     if (args.remaining % 3 !== 0) throw wrongArity("json.mset");
     const byKey = new Map<string, Editor>();
     try {
-      while (args.hasNext) {
-        const key = args.next();
+      const parts = Array.from({ length: args.remaining / 3 }, () => {
+        const [key, path, text] = args.take(3);
         const name = key.toString();
-        const editor =
-          byKey.get(name) ?? (idleEditors.pop() ?? new Editor()).open(call, key, call.edit(key, JSON_TYPE));
+        const earlier = byKey.get(name);
+        const editor = earlier ?? (idleEditors.pop() ?? new Editor()).open(call, key, call.edit(key, JSON_TYPE));
         byKey.set(name, editor);
-        setAt(editor, args.next(), parseValue(args.next()));
-      }
+        // As in RedisJSON, a value that an earlier part removes is not brought back.
+        const isUpdate = earlier?.exists && editor.find(compilePath(path)).length > 0;
+        return { editor, path, text, isUpdate };
+      });
+      for (const { editor, path, text, isUpdate } of parts)
+        setAt(editor, path, parseValue(text), isUpdate ? "XX" : undefined);
       const editors = [...byKey.values()];
       const documents = editors.map((editor) => editor.prepare());
       checkMemory(call, documents);
