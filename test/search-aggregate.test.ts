@@ -7,6 +7,7 @@ import { error, startSession, words } from "./support/session.ts";
 /** Item `i` has the serial `i`, one of three brands, and a price unless it is the first. */
 async function startShop(count = 6) {
   const session = await startSession();
+  await session.run("FT.CONFIG SET TIMEOUT 0");
   await session.run(`FT.CREATE shop ${SHOP_SCHEMA}`);
   const items = Array.from({ length: count }, (_, i) => {
     const title = i % 2 === 0 ? "Red lamp" : "Blue kettle";
@@ -21,6 +22,7 @@ test("random pipelines under random writes agree with a brute-force model", asyn
   const { client, run } = await startSession();
   const random = new Random(11);
   const items = new Map<string, Item>();
+  await run("FT.CONFIG SET TIMEOUT 0");
   await run(`FT.CREATE shop ${SHOP_SCHEMA}`);
   for (let round = 0, serial = 0; round < 300; round++) {
     const writes = Array.from({ length: round % 10 === 0 ? 120 : 2 }, () => {
@@ -35,10 +37,7 @@ test("random pipelines under random writes agree with a brute-force model", asyn
     });
     await client.pipeline(writes.flat());
     const { words, expected, actual } = randomAggregation(random);
-    const rows =
-      round % 3 === 0
-        ? await readAll(() => client, ["shop", ...words], 1 + random.below(50))
-        : (await client.call("FT.AGGREGATE", "shop", ...words)).slice(1);
+    const rows = await readAll(() => client, ["shop", ...words], round % 3 === 0 ? 1 + random.below(50) : undefined);
     expect(actual(rows), words.join(" ")).toEqual(expected(items.values()));
   }
 });

@@ -1,5 +1,5 @@
 import type { Random } from "../../src/platform/random.ts";
-import type { Word } from "./raw-client.ts";
+import type { RawClient, Word } from "./raw-client.ts";
 
 export const SHOP_SCHEMA =
   "PREFIX 1 item: SCHEMA serial NUMERIC SORTABLE price NUMERIC brand TAG SORTABLE colors TAG title TEXT SORTABLE";
@@ -138,7 +138,11 @@ export function randomAggregation(random: Random) {
     if (maybe()) steps.push(filter("@r0 > 2", ({ r0 }) => r0 > 2));
     isOrdered = maybe();
     if (isOrdered) steps.push(sortStep(random, "r0", keys));
-    if (random.below(4) === 0) steps.push(groupStep(["r0"], ["COUNT 0"]));
+    if (random.below(4) === 0)
+      steps.push(
+        apply("@r0", "size", ({ r0 }) => r0),
+        groupStep(["size"], ["COUNT 0"]),
+      );
     isOrdered &&= steps.at(-1)?.words[0] === "SORTBY";
   }
   const tidy = (rows: [string, Value][][]) => {
@@ -160,12 +164,18 @@ export function randomAggregation(random: Random) {
   };
 }
 
-/** Reads an aggregation through a cursor. `clientFor` chooses who is asked each time. */
-export async function readAll(clientFor: () => { call(...words: Word[]): Promise<any> }, words: Word[], count: number) {
-  let [page, cursor] = await clientFor().call("FT.AGGREGATE", ...words, "WITHCURSOR", "COUNT", count);
+/** The rows of an aggregation, through a cursor if there is a `count`. `clientFor` chooses who is asked each time. */
+export async function readAll(clientFor: () => Pick<RawClient, "call">, words: Word[], count?: number) {
+  const call = async (...command: Word[]) => {
+    const reply = await clientFor().call(...command);
+    if (reply.error) throw new Error(`${command.join(" ")}: ${reply.error}`);
+    return reply;
+  };
+  if (count === undefined) return (await call("FT.AGGREGATE", ...words)).slice(1);
+  let [page, cursor] = await call("FT.AGGREGATE", ...words, "WITHCURSOR", "COUNT", count);
   const rows = page.slice(1);
   while (cursor !== 0) {
-    [page, cursor] = await clientFor().call("FT.CURSOR", "READ", words[0], cursor);
+    [page, cursor] = await call("FT.CURSOR", "READ", words[0], cursor);
     rows.push(...page.slice(1));
   }
   return rows;
