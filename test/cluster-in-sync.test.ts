@@ -137,6 +137,18 @@ describe("a shard", () => {
     12,
   );
 
+  scene("that has ended while its old primary was away takes that along", async (s, [a, b, , a2]) => {
+    await s.ask(a, "SET b stale");
+    await s.replace(a, a2);
+    for (const node of [a2, b]) await s.ask(node, "CLUSTER DELSLOTSRANGE 0 5460");
+    await s.ask(b, "CLUSTER ADDSLOTSRANGE 0 5460");
+    await s.ask(a2, "FLUSHALL");
+    expect(await s.ask(a2, `CLUSTER REPLICATE ${s.idOf(b)}`)).toBe("OK");
+    await a.start();
+    await s.settle();
+    expect([selfOf(a).primary?.id, await s.ask(b, "GET b")]).toEqual([s.idOf(b), null]);
+  });
+
   scene("is asynchronous while any node does not take part", async (s, nodes) => {
     const guarantees = () => [...new Set(nodes.map((node) => inSyncOf(node).isGuaranteed))];
     await s.ask(nodes[5], "CONFIG SET in-sync-failover no");

@@ -44,7 +44,15 @@ function viewOf(self: string, mayChangeShard = true) {
   const follow = (primary: ClusterNode) => topology.makeReplica(topology.myself, primary);
   const hear = (from: string, configEpoch: number, slots: number[], primary?: string) => {
     const header = { currentEpoch: 20, configEpoch, slots: bitmapOf(slots), primaryId: primary && idOf(primary) };
-    const rules = { topology, mayChangeShard, follow, isAnchored: () => false, hasKeysIn: () => false, dispute() {} };
+    const rules = {
+      topology,
+      mayChangeShard,
+      follow,
+      isAnchored: () => false,
+      isAbandoned: () => false,
+      hasKeysIn: () => false,
+      dispute() {},
+    };
     return applyRole(rules, nodes[from], header as Header);
   };
   const owners = () =>

@@ -15,6 +15,8 @@ export interface ClaimRules {
   readonly mayChangeShard: boolean;
   /** Whether this node's shard is managed, and its data may be needed there. */
   isAnchored(): boolean;
+  /** Whether this node is a primary whose shard has ended while it was away. */
+  isAbandoned(): boolean;
   hasKeysIn(slot: number): boolean;
   follow(primary: ClusterNode): void;
   /** The claimant says that it has a slot which this node's log says is ours. */
@@ -86,10 +88,12 @@ export function applyClaim(rules: ClaimRules, claimant: ClusterNode, claim: Clai
   const { shardPrimary } = myself;
   const claimed = slotsIn(slots, claimant.slots);
   // A managed shard's log has the last word on its slots, however high another shard's epoch is.
-  const isKept = !wasOfOurShard && (myself.isManaged || shardPrimary.isManaged);
-  const isDisputed = (slot: number): boolean => isKept && owners[slot] === myself;
-  if (claimed.some(isDisputed)) rules.dispute(claimant);
-  const won = claimed.filter((slot) => !isDisputed(slot) && !isHeldAbove(topology, slot, configEpoch - 1));
+  const isYielding = rules.isAbandoned();
+  const isKept = !wasOfOurShard && !isYielding && (myself.isManaged || shardPrimary.isManaged);
+  if (isKept && claimed.some((slot) => owners[slot] === myself)) rules.dispute(claimant);
+  const won = claimed.filter((slot) =>
+    owners[slot] === myself && (isKept || isYielding) ? isYielding : !isHeldAbove(topology, slot, configEpoch - 1),
+  );
   const lost = won.filter((slot) => owners[slot] === shardPrimary);
   const halfMoved = reassign(rules, won, claimant);
   if (lost.length === 0 || isKept) return;

@@ -123,6 +123,7 @@ export class Cluster implements ClusterHooks {
       topology: this.topology,
       mayChangeShard,
       isAnchored: () => this.role.isAnchored,
+      isAbandoned: () => this.manager.isAbandoned,
       hasKeysIn: (slot) => this.router.lost.countKeysIn(slot) > 0,
       follow: (primary) => this.role.follow(primary),
       dispute: (claimant) => this.disputes.open(claimant),

@@ -44,6 +44,19 @@ export class Role {
     this.joinOnceCommitted(owner);
   }
 
+  /** For an abandoned primary. It yields its slots to whoever claims them, and once it has none, begins a new shard. */
+  disband(): void {
+    const { topology, replication, engine } = this.cluster;
+    const { myself, migrating, importing } = topology;
+    const imported = [...importing.keys()];
+    for (const slot of [...migrating.keys(), ...imported]) topology.setTransit(slot, "stable");
+    if (imported.length > 0) topology.reportLoss(imported);
+    if (myself.isVoter) return;
+    engine.log.notice("The other nodes of this shard have left it. This node begins a new one");
+    replication.inSync.leave();
+    topology.setShardId(myself, randomId(engine));
+  }
+
   /** A record does not apply to another shard, as after the loss of nodes.conf, nor to one that Redis has taken over. */
   leaveStrayGroup(): void {
     const { topology, replication, peers } = this.cluster;

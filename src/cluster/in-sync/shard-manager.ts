@@ -2,7 +2,7 @@ import type { Alarm } from "../../platform/alarm.ts";
 import type { InSync } from "../../replication/in-sync/in-sync.ts";
 import type { Manager, View } from "../../replication/in-sync/manager.ts";
 import type { Answer, Request } from "../../replication/in-sync/messages.ts";
-import { isMajority } from "../../replication/in-sync/records.ts";
+import { hasLaterLife, isMajority } from "../../replication/in-sync/records.ts";
 import type { Link } from "../bus/link.ts";
 import type { Cluster } from "../cluster.ts";
 import type { ClusterNode } from "../node.ts";
@@ -11,7 +11,7 @@ import { type Survey, surveyOf } from "./survey.ts";
 
 /** A node ignores a greeting until it knows the sender. */
 const GREET_AGAIN_MS = { newLink: 50, otherwise: 500 };
-/** How long the usual nodes have to make up a majority of the record's voters, before all others are asked who they are. */
+/** How long the usual nodes have to end a refusal or make up a majority, before all others are asked who they are. */
 const SEARCH_AFTER_MS = 200;
 /** The larger the cluster, the more changes share a survey. */
 const SURVEY_GAP_MS_PER_NODE = 0.25;
@@ -45,6 +45,16 @@ export class ShardManager implements Manager {
     this.inSync = cluster.replication.inSync;
     this.survey = surveyOf(cluster.topology);
     this.alarm = cluster.newAlarm(() => this.review());
+  }
+
+  /** This node is a refused primary, and all members have joined other shards, as they do once theirs has no slot. */
+  get isAbandoned(): boolean {
+    const { myself } = this.cluster.topology;
+    if (!myself.isRefused || myself.isReplica) return false;
+    const elsewhere = [...this.contacts].flatMap(([node, { hello }]) =>
+      node.shardId !== myself.shardId && hello?.standing ? [hello.standing] : [],
+    );
+    return this.inSync.newestRecord?.members?.every((id) => hasLaterLife(id, elsewhere)) ?? false;
   }
 
   start(): void {
@@ -177,6 +187,7 @@ export class ShardManager implements Manager {
     }
     if (this.group !== myself.shardId) this.refresh();
     this.group = myself.shardId;
+    if (this.isAbandoned) cluster.role.disband();
     inSync.reconsider();
     if (inSync.voter === undefined || (myself.isReplica && !failover.isClaiming)) return;
     inSync.hearOf(inSync.voter.registerOf(myself.shardId));
@@ -187,7 +198,9 @@ export class ShardManager implements Manager {
   private wanted(): Iterable<ClusterNode> {
     const { inSync, alarm, survey } = this;
     const voters = inSync.newestRecord?.voters ?? [];
-    const isShort = inSync.isManaged && !isMajority(this.view().connected, voters);
+    const isShort =
+      (inSync.isWaiting && inSync.state === "refused") ||
+      (inSync.isManaged && !isMajority(this.view().connected, voters));
     this.shortSinceMs = isShort ? (this.shortSinceMs ?? alarm.nowMs) : undefined;
     if (alarm.hasPassed((this.shortSinceMs ?? Infinity) + SEARCH_AFTER_MS)) return this.cluster.others;
     const former = [...this.contacts.keys()].filter((node) => voters.includes(this.voterIdOf(node) ?? ""));
