@@ -1,6 +1,7 @@
 import { createClient } from "redis";
 import { expect, onTestFinished, test } from "vitest";
 import * as activeUsers from "../examples/active-users.mjs";
+import * as cache from "../examples/cache.mjs";
 import * as delayedQueue from "../examples/delayed-queue.mjs";
 import * as leaderboard from "../examples/leaderboard.mjs";
 import { acquire } from "../examples/lock.mjs";
@@ -40,6 +41,37 @@ test("a lock has one holder, whose successor it cannot disturb", async () => {
   expect([await first.renew(), await first.release()]).toEqual([false, false]);
   expect(await second.release()).toBe(true);
   expect([first.fence, second.fence, (await acquire(client, "report", 1000)).fence]).toEqual([1, 2, 3]);
+});
+
+test("a cache spreads its expiries, and its guard turns away unknown IDs but never a known one", async () => {
+  const { client, clock } = await setUp();
+  const ids = range(200).map((id) => `user${id}`);
+  const database = new Set(ids);
+  let loads = 0;
+  const load = async (id: string) => {
+    loads++;
+    return database.has(id) ? { id } : null;
+  };
+  const get = (id: string) => cache.get(client, id, load, { ttlMs: 1000, jitter: 0.2 });
+  const loadsFor = async (wanted: string[]) => {
+    loads = 0;
+    await Promise.all(wanted.map(get));
+    return loads;
+  };
+  const create = (id: string) => cache.admit(client, id).then(() => database.add(id));
+
+  await cache.buildGuard(client, ids);
+  expect(await loadsFor(range(1000).map((id) => `nobody${id}`))).toBeLessThan(5);
+  expect(await loadsFor(ids)).toBe(200);
+  clock.advance(799);
+  expect(await loadsFor(ids)).toBe(0);
+  clock.advance(101);
+  expect(await loadsFor(ids)).toSatisfy((count: number) => count > 40 && count < 160);
+  await create("new");
+  expect(await get("new")).toEqual({ id: "new" });
+  await client.flushAll();
+  await create("newer");
+  expect([await get("user1"), await get("nobody")]).toEqual([{ id: "user1" }, null]);
 });
 
 test("a timeline keeps the newest entries up to its cap", async () => {
