@@ -79,6 +79,7 @@ async function measureCountMin(name: string): Promise<void> {
   await report(name, "Estimates beyond the error", high / VOCABULARY, probability);
 }
 
+/** Neither a Top-K nor a t-digest is given an error, so their bounds here are only what we expect of them. */
 async function measureTopK(name: string): Promise<void> {
   const k = 100;
   await run(`TOPK.RESERVE k ${k} 2000 7 0.9`);
