@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { encodeUtf8, formatDouble } from "../src/module-api/index.ts";
 import { Random } from "../src/platform/random.ts";
 import { relocateEverything } from "./support/audit.ts";
+import { bytes, double, file, length, string } from "./support/rdb-bytes.ts";
 import { scratchFolder } from "./support/scratch.ts";
 import { startServer } from "./support/test-server.ts";
 
@@ -185,6 +186,19 @@ describe("spelling", () => {
     expect(await run("FT.DICTDUMP d")).toEqual([]);
   });
 
+  test("dictionaries open from a file in RediSearch's layout", async () => {
+    const SCDTYPE00_VERSION_1 = 0xb1c76dca97b4d001n;
+    const unsigned = (value: number) => bytes(2) + length(value);
+    const text = (value: string) => bytes(5) + string(`${value}\0`);
+    const part = (when: number, ...fields: string[]) =>
+      [bytes(0xf7), length(SCDTYPE00_VERSION_1), unsigned(when), ...fields, bytes(0)].join("");
+    const words = ["beta", "alpha"].map((word) => text(word) + bytes(4) + double(1));
+    const saved = file(9, part(1), part(2, unsigned(1), text("greek"), unsigned(2), ...words));
+    const { dir } = scratchFolder({ "dump.rdb": saved.toString("latin1") });
+    const server = await startServer({ dir, save: "", appendonly: false });
+    expect(await server.call("FT.DICTDUMP", "greek")).toEqual(["alpha", "beta"]);
+  });
+
   test.each([2, 3] as const)("node-redis reads the replies in RESP%i", async (RESP) => {
     const client = await createClient({ url: (await startWithNames()).server.url, RESP }).connect();
     onTestFinished(() => client.destroy());
@@ -253,6 +267,16 @@ describe("highlighting", () => {
     await expect(fields(`HIGHLIGHT TAGS ${"<".repeat(100_000)} >`)).rejects.toThrow("limited to adding");
     await run("FT.CREATE bare NOHL SCHEMA a TEXT");
     await expect(run("FT.SEARCH bare fox HIGHLIGHT")).rejects.toThrow("Cannot use highlight/summarize");
+  });
+
+  test("a JSON document's texts stay JSON in dialect 3", async () => {
+    const { run } = await start();
+    await run("FT.CREATE i ON JSON SCHEMA $.t[*] AS t TEXT");
+    await run("JSON.SET d $", JSON.stringify({ t: ["a\nfox", "é fox"] }));
+    const shown = async (dialect: number) =>
+      (await run(`FT.SEARCH i fox RETURN 1 t HIGHLIGHT TAGS " " DIALECT ${dialect}`))[2][1];
+    expect(await shown(2)).toBe('a\n"fox"');
+    expect(JSON.parse(await shown(3))).toEqual(['a\n"fox"', 'é "fox"']);
   });
 
   test("a summary has the fragments with the rarest terms, in the order of the text", async () => {

@@ -127,6 +127,51 @@ test("bad vectors, schemas and queries are refused", async () => {
   }
 });
 
+test("JSON documents have arrays, and count once at their nearest", async () => {
+  const { client } = await start();
+  await client.call(
+    ...words("FT.CREATE j ON JSON SCHEMA $..v AS"),
+    ...vectorField("HNSW", "TYPE FLOAT16 DIM 2 DISTANCE_METRIC L2"),
+  );
+  const documents = {
+    one: { v: [3, 0] },
+    several: { v: [9, 9], parts: [{ v: [1, 0] }, { v: null }, { v: [0, 2] }] },
+    nested: {
+      v: [
+        [5, 0],
+        [0.5, 0],
+      ],
+    },
+    none: { v: null },
+    short: { v: [1] },
+    text: { v: [1, "2"] },
+    tooLarge: { v: [1, 70000] },
+    halfBad: { v: [0, 0], part: { v: 7 } },
+  };
+  for (const [key, value] of Object.entries(documents)) await client.call("JSON.SET", key, "$", JSON.stringify(value));
+  const nearest = () =>
+    client.call(
+      "FT.SEARCH",
+      "j",
+      "*=>[KNN 9 @v $q AS d]",
+      ...words("SORTBY d RETURN 1 d DIALECT 2 PARAMS 2 q \0\0\0\0"),
+    );
+  expect(await nearest()).toEqual([3, "nested", ["d", "0.25"], "several", ["d", "1"], "one", ["d", "9"]]);
+  expect(await client.call("FT.SEARCH", "j", "*", "NOCONTENT")).toEqual([4, "one", "several", "nested", "none"]);
+  await client.call("JSON.DEL", "several", "$.parts[0]");
+  expect((await nearest()).slice(3, 5)).toEqual(["several", ["d", "4"]]);
+});
+
+test("FT.AGGREGATE has the distance as a property", async () => {
+  const { client, addLine } = await start();
+  await addLine();
+  const steps = words("GROUPBY 0 REDUCE SUM 1 @d AS sum DIALECT 2 PARAMS 2 q");
+  expect(await client.call("FT.AGGREGATE", "i", "odd=>[KNN 2 @v $q AS d]", ...steps, blob(0, 0))).toEqual([
+    1,
+    ["sum", "10"],
+  ]);
+});
+
 test("FT.INFO shows the field, its backlog and its memory", async () => {
   const { client, addLine } = await start();
   const entryOf = (info: unknown[], name: string) => info[info.indexOf(name) + 1];
