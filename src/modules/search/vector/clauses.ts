@@ -74,7 +74,8 @@ class VectorClause {
         throw badQuery(`query vector blob size (${blob.length}) does not match index's expected size (${expected}).`);
       }
       if (!isFiniteBlob(vectors.spec, blob)) throw badQuery("query vector contains NaN or infinity");
-      found = find(new VectorSearch(vectors, blob, execution.meter), parseTuning(this.tuning, vectors.spec, kind));
+      const search = new VectorSearch(vectors, blob, execution.meter, (id) => execution.contents.documents.has(id));
+      found = find(search, parseTuning(this.tuning, vectors.spec, kind));
     }
     this.yieldDistances(execution, found);
     this.last = { execution, ids: new Int32Array(found.map(({ id }) => id)).sort() };

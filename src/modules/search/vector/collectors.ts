@@ -4,11 +4,13 @@ import { NEXT_COPY, NO_NODE, NOBODY, type Nodes, OWNER, SIBLING } from "./nodes.
 import type { Probe } from "./probe.ts";
 import type { Collector } from "./walker.ts";
 
-/** What a collector needs of the field. */
+/** What a collector needs of the field and its index. */
 export interface Source {
   readonly nodes: Nodes;
   readonly probe: Probe;
   firstNodeOf(document: number): number;
+  /** False for a document that the query must not see. */
+  has(document: number): boolean;
 }
 
 /** Collects the `limit` nearest documents, each once, at the distance of its best vector. */
@@ -32,7 +34,7 @@ export class NearestDocuments implements Collector {
     const { nodes, probe } = this.source;
     const { among } = this;
     const document = nodes.get(node, OWNER);
-    if (document < 0 || document === NOBODY) return;
+    if (document < 0 || document === NOBODY || !this.source.has(document)) return;
     if (among !== undefined && among[rangeHolding(among, document)] !== document) return;
     const first = this.source.firstNodeOf(document);
     if (nodes.get(first, SIBLING) === NO_NODE) return this.take(document, distance);

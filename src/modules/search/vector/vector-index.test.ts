@@ -21,7 +21,8 @@ function setUp(overrides: Partial<VectorSpec> = {}) {
   const nextVector = clusteredVectors(random, spec.dimensions, 10);
   const model = new Map<number, number[][]>();
   let lastId = 0;
-  const search = (query: number[]) => new VectorSearch(index, toBlob(spec, query), { spend() {} });
+  const search = (query: number[]) =>
+    new VectorSearch(index, toBlob(spec, query), { spend() {} }, (id) => model.has(id));
   const ranking = (query: number[], ids = [...model.keys()]) =>
     ids
       .map((id) => ({ id, distance: Math.min(...model.get(id).map((v) => distanceBetween(spec.metric, query, v))) }))
@@ -157,6 +158,16 @@ test("many equal vectors neither trap a walk nor get lost", () => {
   for (const id of ids.splice(1)) remove(id);
   settle();
   expect(idsAtZero()).toEqual(ids);
+});
+
+test("documents that the index hides make room for others", () => {
+  const { model, nextVector, add, settle, search, ranking } = setUp();
+  for (let i = 0; i < 300; i++) add();
+  settle();
+  const query = nextVector();
+  for (const { id } of ranking(query).slice(0, 20)) model.delete(id);
+  const found = search(query).nearest(3, { policy: "BATCHES" });
+  expect(found.map(({ id }) => id)).toEqual(Array.from(ranking(query).slice(0, 3), ({ id }) => id));
 });
 
 test("a document that comes back with the same vector is not linked again", () => {

@@ -1,6 +1,6 @@
 import { NONE, type Slice } from "../../../module-api/index.ts";
 import type { Meter } from "../matches/meter.ts";
-import { DocumentsWithin, NearestDocuments, WithCopies } from "./collectors.ts";
+import { DocumentsWithin, NearestDocuments, type Source, WithCopies } from "./collectors.ts";
 import type { Neighbour } from "./distance-heap.ts";
 import { NO_NODE, SIBLING } from "./nodes.ts";
 import type { Tuning } from "./tuning.ts";
@@ -25,11 +25,13 @@ const SINGLE_PRECISION = 2 ** -23;
 export class VectorSearch {
   private readonly index: VectorIndex;
   private readonly meter: Pick<Meter, "spend">;
+  private readonly source: Source;
   private readonly blob: Slice;
   private reportedWork = 0;
 
   /** `blob` must be of the right size and finite. */
-  constructor(index: VectorIndex, blob: Slice, meter: Pick<Meter, "spend">) {
+  constructor(index: VectorIndex, blob: Slice, meter: Pick<Meter, "spend">, has: Source["has"]) {
+    this.source = { nodes: index.nodes, probe: index.probe, firstNodeOf: (id) => index.firstNodeOf(id), has };
     this.index = index;
     this.meter = meter;
     this.blob = blob;
@@ -60,7 +62,7 @@ export class VectorSearch {
     this.loadProbe();
     const reach = radius * (1 + (hasGraph ? epsilon : 0) + SINGLE_PRECISION) + SINGLE_PRECISION;
     const ef = hasGraph ? Math.max(index.spec.efRuntime, MIN_RANGE_EF) : 0;
-    const collector = new DocumentsWithin(index, ef, reach);
+    const collector = new DocumentsWithin(this.source, ef, reach);
     if (hasGraph) this.walk(collector, ef, Infinity);
     else this.scanAll(collector);
     const limit = index.spec.type === "FLOAT64" ? radius : Math.fround(radius);
@@ -86,14 +88,14 @@ export class VectorSearch {
     const walkWork = (ef * index.spec.m * index.nodes.count) / scanWork + index.backlogSize;
     const isForced = policy === "BATCHES";
     if (walkWork >= scanWork && !isForced) return undefined;
-    const collector = new NearestDocuments(index, ef, among);
+    const collector = new NearestDocuments(this.source, ef, among);
     // What passes the filter may all lie far from the query, and then the estimate was wrong.
     return this.walk(collector, ef, isForced ? Infinity : scanWork) ? collector.finish() : undefined;
   }
 
   private nearestByScan(k: number, among: readonly number[] | undefined): Neighbour[] {
     const { index } = this;
-    const collector = new NearestDocuments(index, k);
+    const collector = new NearestDocuments(this.source, k);
     if (among === undefined) this.scanAll(collector);
     for (const document of among ?? []) {
       for (let node = index.firstNodeOf(document); node !== NO_NODE; node = index.nodes.get(node, SIBLING)) {
@@ -106,7 +108,7 @@ export class VectorSearch {
   /** Covers the graph and the backlog. Returns false if it gave up. */
   private walk(collector: Collector, ef: number, maxWork: number): boolean {
     const { graph, probe, nodes, backlog, backlogSize } = this.index;
-    const withCopies = new WithCopies(this.index, collector);
+    const withCopies = new WithCopies(this.source, collector);
     graph.walker.begin(graph.startsNearProbe(Math.min(ef >> 1, MAX_STARTS) || 1), withCopies);
     while (!graph.walker.advance(0, withCopies, Math.min(maxWork, WORK_PER_REPORT))) {
       if (probe.work >= maxWork) return false;
