@@ -7,7 +7,7 @@ import { error } from "./support/session.ts";
 const MINUTE_US = 60_000_000;
 
 async function withKeys() {
-  const member = await startMember({ dir: scratchFolder(), appendonly: "no", save: "" });
+  const member = await startMember({ dir: scratchFolder().dir, appendonly: "no", save: "" });
   await member.run("DEBUG POPULATE 100");
   return member;
 }
