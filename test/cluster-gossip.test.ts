@@ -37,6 +37,51 @@ function scene(
 const takesOver = (world: World, node: Node, withinMs: number) =>
   world.sleep(withinMs).then(() => expect(selfOf(node).isVoter).toBe(true));
 
+describe("aids for tests", () => {
+  const DEBUG = ["enable-debug-command yes"];
+  const linkOf = (from: Node, to: Node) =>
+    [...clusterOf(from).peers.values()].find(({ node }) => node.id === selfOf(to).id)?.link;
+
+  scene(
+    "a node that drops pings answers none, until it stops",
+    0,
+    async (cluster, world, [a, b]) => {
+      await cluster.operator.call(a, "DEBUG", "DROP-CLUSTER-PACKET-FILTER", 0);
+      const newcomer = await cluster.add();
+      await cluster.tell(newcomer, "MEET", b.ip, b.port);
+      await world.sleep(TIMEOUT_MS / 2);
+      expect(cluster.view(newcomer, a)?.pongMs ?? -Infinity).toBe(-Infinity);
+      await cluster.operator.call(a, "DEBUG", "DROP-CLUSTER-PACKET-FILTER", -1);
+      await world.sleep(4 * TIMEOUT_MS);
+      expect(cluster.disagreement(cluster.nodes)).toBeUndefined();
+    },
+    DEBUG,
+  );
+
+  scene(
+    "CLUSTERLINK KILL closes the links that it names, and they come back",
+    0,
+    async (cluster, world, [a, b, c]) => {
+      const [toB, toC] = [linkOf(a, b), linkOf(a, c)];
+      await cluster.operator.call(a, "DEBUG", "CLUSTERLINK", "KILL", "TO", cluster.idOf(b));
+      await world.sleep(200);
+      expect([toB?.isClosed, toC?.isClosed, linkOf(a, b)?.isOpen]).toEqual([true, false, true]);
+    },
+    DEBUG,
+  );
+
+  scene(
+    "cluster-ping-interval keeps answers fresh",
+    0,
+    async (cluster, world, [a, b]) => {
+      const pongs = new Set();
+      for (let i = 0; i < 10; i++) pongs.add(await world.sleep(100).then(() => cluster.view(a, b)?.pongMs));
+      expect(pongs.size).toBe(10);
+    },
+    ["cluster-ping-interval 50"],
+  );
+});
+
 describe("membership", () => {
   scene(
     "a node that is met is soon known to all",

@@ -24,6 +24,27 @@ async function startBoth(config = {}) {
   return { ...server, redis, ours, theirs, file: join(redis.dir, "dump.rdb") };
 }
 
+test.skipIf(REDIS_VERSION === undefined)(
+  "DEBUG DIGEST is the same as Redis's, for all data and for a key",
+  async () => {
+    const { ours, theirs } = await startBoth({ "enable-debug-command": "yes" });
+    const expectSame = async (...words) =>
+      expect(await ours.call("DEBUG", ...words)).toEqual(await theirs.call("DEBUG", ...words));
+    await expectSame("DIGEST");
+    // Before 7.2, Redis printed scores with other digits.
+    const commands = COMMANDS.filter(([name]) => redisIsAtLeast("7.2") || name !== "ZADD");
+    const more = [
+      ["ZADD", "whole", 1, "a", -2.5, "b"],
+      ["SELECT", 3],
+      ["SET", "elsewhere", 1],
+      ["SELECT", 0],
+    ];
+    for (const client of [ours, theirs]) await runAll(client, [...commands, ...more]);
+    await expectSame("DIGEST-VALUE", "missing", ...(await ours.call("KEYS", "*")));
+    await expectSame("DIGEST");
+  },
+);
+
 /** Redis 7.0 has no small form for lists, nor for sets of strings. */
 async function encodingsOf(client) {
   const keys = (await client.call("KEYS", HAS_FIELD_EXPIRY ? "*:*" : "[hz]*:*")).sort();

@@ -1,5 +1,5 @@
 import type { Client } from "../engine/client.ts";
-import type { ClusterHooks } from "../engine/cluster.ts";
+import type { ClusterFaults, ClusterHooks } from "../engine/cluster.ts";
 import { ConfigError } from "../engine/config/option.ts";
 import type { OptionName } from "../engine/config/options.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -13,6 +13,7 @@ import type { ClaimRules } from "./claims.ts";
 import { Failover } from "./failover/failover.ts";
 import { ReplicaMigration } from "./failover/replica-migration.ts";
 import { FailureDetector } from "./failure-detector.ts";
+import { faultsOf } from "./faults.ts";
 import { Gossip } from "./gossip.ts";
 import { Health } from "./health.ts";
 import { Disputes } from "./in-sync/disputes.ts";
@@ -111,6 +112,10 @@ export class Cluster implements ClusterHooks {
 
   get timeoutMs(): number {
     return Math.max(this.engine.config.values["cluster-node-timeout"], MIN_TIMEOUT_MS);
+  }
+
+  get faults(): ClusterFaults {
+    return faultsOf(this);
   }
 
   get linkCount(): number {

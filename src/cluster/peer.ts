@@ -106,10 +106,11 @@ export class Peer {
     const gapMs = Math.min(timeoutMs / 4, WATCH_MS);
     // A primary's gap is longer, so that its replicas' pings usually serve both sides.
     const watchMs = myself.primary === node ? gapMs : node.primary === myself ? gapMs * 1.5 : Infinity;
+    const restMs = cluster.engine.config.values["cluster-ping-interval"] || timeoutMs * this.patience;
 
     if (this.link === undefined) this.redial();
     if (node.pingedMs !== undefined) this.awaitPong(node.pingedMs, watchMs);
-    else if (alarm.hasPassed(node.pongMs + timeoutMs * this.patience)) this.ping("full");
+    else if (alarm.hasPassed(node.pongMs + restMs)) this.ping("full");
     else if (alarm.hasPassed(node.heardMs + watchMs)) this.ping("bare");
   }
 

@@ -36,12 +36,21 @@ export interface TransitHooks {
   admit(key: Slice, stamp: string): void;
 }
 
+/** For tests of a cluster. */
+export interface ClusterFaults {
+  /** Ignores arriving packets of the type that has this number on the bus, and no others. */
+  dropPackets(typeNumber: number): void;
+  /** Those with one node, or with all. Throws a `CommandError` if the node is unknown. */
+  closeLinks(direction: "TO" | "FROM" | "ALL", nodeId: string | undefined): void;
+}
+
 /** What the layers below ask of a cluster node. */
 export interface ClusterHooks {
   /** How many connections the bus has. */
   readonly linkCount: number;
   readonly shardLog: ShardLogHooks;
   readonly transit: TransitHooks;
+  readonly faults: ClusterFaults;
   /** Sends a message to all other nodes, or to those of this shard. */
   publish(type: "publish" | "publishshard", channel: Slice, message: Slice): void;
 }

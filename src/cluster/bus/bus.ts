@@ -22,6 +22,8 @@ export class Bus {
   readonly pool = new RegionPool();
   readonly links = new Set<Link>();
   overflowCount = 0;
+  /** A test has asked that these be ignored when they arrive. */
+  droppedType: Packet["body"]["type"] | undefined = undefined;
   private readonly counts = { sent: PACKET_TYPES.map(() => 0), received: PACKET_TYPES.map(() => 0) };
   private unflushed = new Set<Link>();
   private readonly owner: BusOwner;
@@ -94,7 +96,7 @@ export class Bus {
 
   deliver(packet: Packet, link: Link): void {
     this.counts.received[PACKET_TYPES.indexOf(packet.body.type)]++;
-    if (!this.engine.isStopped) this.owner.receive(packet, link);
+    if (!this.engine.isStopped && packet.body.type !== this.droppedType) this.owner.receive(packet, link);
   }
 
   flushSoon(link: Link): void {

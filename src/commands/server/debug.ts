@@ -1,5 +1,6 @@
 import type { Arguments } from "../../engine/arguments.ts";
 import type { Call } from "../../engine/call.ts";
+import type { ClusterFaults } from "../../engine/cluster.ts";
 import { defineCommand } from "../../engine/command.ts";
 import { encodingOf } from "../../keyspace/encoding.ts";
 import { ValueType } from "../../keyspace/values.ts";
@@ -11,6 +12,7 @@ import { misusedSubcommand } from "../help.ts";
 import { replyWhenDone } from "../late-reply.ts";
 import { replyTree, StatusText } from "../replies.ts";
 import { checkStringGrowth } from "../string/limits.ts";
+import { digestOfData, digestOfValue } from "./data-digest.ts";
 
 interface Action {
   readonly usage: string;
@@ -42,6 +44,11 @@ function reload(call: Call, what: string, start: (done: Done) => void): void {
   replyWhenDone(call, start, () => new CommandError(`ERR Error trying to load the ${what}, check server logs.`));
 }
 
+function clusterFaults({ engine }: Call): ClusterFaults {
+  if (engine.cluster === undefined) throw new CommandError("ERR This instance has cluster support disabled");
+  return engine.cluster.faults;
+}
+
 const ACTIONS: Action[] = [
   {
     usage: "CHANGE-REPL-ID",
@@ -49,6 +56,37 @@ const ACTIONS: Action[] = [
     run({ engine, reply }) {
       engine.replication?.changeId();
       reply.ok();
+    },
+  },
+  {
+    usage: "CLUSTERLINK KILL TO|FROM|ALL node-id|ALL",
+    summary: "Closes links of the cluster bus, which are then opened again.",
+    run(call, args) {
+      args.oneOf(["KILL"]);
+      const direction = args.oneOf(["TO", "FROM", "ALL"] as const);
+      clusterFaults(call).closeLinks(direction, args.accept("ALL") ? undefined : args.text());
+      call.reply.ok();
+    },
+  },
+  {
+    usage: "DIGEST",
+    summary: "Gives a fingerprint of all data, the same as Redis's. Everybody waits meanwhile.",
+    run: ({ engine, reply }) => reply.status(digestOfData(engine.keyspace)),
+  },
+  {
+    usage: "DIGEST-VALUE [key...]",
+    summary: "Gives a fingerprint of each key's value.",
+    run({ db, reply }, args) {
+      reply.array(args.remaining);
+      while (args.hasNext) reply.status(digestOfValue(db, args.next()));
+    },
+  },
+  {
+    usage: "DROP-CLUSTER-PACKET-FILTER type",
+    summary: "Ignores the packets of this type that arrive on the cluster bus, or none with -1.",
+    run(call, args) {
+      clusterFaults(call).dropPackets(args.integer());
+      call.reply.ok();
     },
   },
   {
@@ -132,7 +170,8 @@ export const debug = defineCommand({
     const action = ACTIONS.find(({ usage }) => args.accept(usage.split(" ")[0]));
     const parameters = action?.usage.split(" ").slice(1) ?? [];
     const required = parameters.filter((parameter) => !parameter.startsWith("["));
-    if (action === undefined || args.remaining < required.length || args.remaining > parameters.length)
+    const most = action?.usage.includes("...") ? Infinity : parameters.length;
+    if (action === undefined || args.remaining < required.length || args.remaining > most)
       throw misusedSubcommand(args);
     action.run(call, args);
   },

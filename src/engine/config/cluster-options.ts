@@ -49,6 +49,12 @@ export const CLUSTER_OPTIONS = {
     summary: "Milliseconds without an answer after which a node counts as failing.",
     initial: 15000,
   }),
+  "cluster-ping-interval": integerOption({
+    summary:
+      "For tests: the milliseconds after an answer at which a node is pinged again, or 0 for about half a timeout.",
+    initial: 0,
+    isHidden: true,
+  }),
   "cluster-require-full-coverage": booleanOption({
     summary: "Whether the cluster stops when a slot has no working node.",
     initial: true,
