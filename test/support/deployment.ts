@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { LoopbackProxy } from "./proxy.ts";
 import { RawClient, type Word } from "./raw-client.ts";
 import { ServerProcess } from "./server-process.ts";
 
@@ -50,12 +51,15 @@ export interface Plan {
   readonly nodeArgs?: readonly string[];
   readonly nodeConfig?: readonly string[];
   readonly sentinelConfig?: readonly string[];
+  /** The others reach the first node only through `proxy`. */
+  readonly hasProxy?: boolean;
 }
 
 /** A primary, its replicas and their Sentinels, as processes on loopback with passwords. */
 export class Deployment {
   readonly nodes: ServerProcess[] = [];
   readonly sentinels: ServerProcess[] = [];
+  proxy: LoopbackProxy | undefined = undefined;
 
   /** Resolves once each Sentinel knows all the others. Call `stop` even if it rejects. */
   async start(plan: Plan): Promise<void> {
@@ -67,10 +71,14 @@ export class Deployment {
     };
     await startAll(nodes.slice(0, 1), this.nodes, nodeArgs, [...common, ...nodeConfig]);
     const [primary] = this.nodes;
+    if (plan.hasProxy) {
+      this.proxy = await LoopbackProxy.start(primary.port);
+      await askNode(primary, "CONFIG", "SET", "replica-announce-port", this.proxy.port);
+    }
     await startAll(nodes.slice(1), this.nodes, nodeArgs, [
       ...common,
       ...nodeConfig,
-      `replicaof 127.0.0.1 ${primary.port}`,
+      `replicaof 127.0.0.1 ${this.portOf(primary)}`,
     ]);
     await this.untilAllFollow(primary, this.nodes);
     await startAll(
@@ -79,7 +87,7 @@ export class Deployment {
       ["--sentinel"],
       [
         `requirepass ${SENTINEL_PASSWORD}`,
-        `sentinel monitor ${GROUP} 127.0.0.1 ${primary.port} ${(sentinels.length >> 1) + 1}`,
+        `sentinel monitor ${GROUP} 127.0.0.1 ${this.portOf(primary)} ${(sentinels.length >> 1) + 1}`,
         `sentinel auth-pass ${GROUP} ${NODE_PASSWORD}`,
         `sentinel down-after-milliseconds ${GROUP} ${downAfterMs}`,
         `sentinel failover-timeout ${GROUP} 3000`,
@@ -102,7 +110,7 @@ export class Deployment {
 
   async primaryBy(sentinel: ServerProcess): Promise<ServerProcess | undefined> {
     const [, port] = await askSentinel(sentinel, "GET-MASTER-ADDR-BY-NAME", GROUP);
-    return this.nodes.find((node) => node.port === Number(port));
+    return this.nodes.find((node) => this.portOf(node) === Number(port));
   }
 
   /** Resolves with the new primary, once every Sentinel names it. */
@@ -118,16 +126,29 @@ export class Deployment {
     for (const node of nodes.filter((each) => each !== primary)) {
       await eventually("a replica follows the primary", async () => {
         const [, , port, state] = await askNode(node, "ROLE");
-        return port === primary.port && state === "connected";
+        return port === this.portOf(primary) && state === "connected";
       });
     }
+  }
+
+  async untilInSync(primary: ServerProcess, memberCount = this.nodes.length): Promise<void> {
+    await eventually("all are in sync", async () => {
+      const info = await askNode(primary, "INFO", "replication");
+      return /in_sync_members:(.*)/.exec(info)?.[1].split(" ").length === memberCount;
+    });
   }
 
   get logs(): string {
     return [...this.sentinels, ...this.nodes].map(({ port, log }) => `--- port ${port}\n${log}`).join("");
   }
 
+  /** As the others know it. */
+  private portOf(node: ServerProcess): number {
+    return (node === this.nodes[0] && this.proxy?.port) || node.port;
+  }
+
   async stop(): Promise<void> {
+    this.proxy?.close();
     await Promise.all([...this.sentinels, ...this.nodes].map((server) => server.stop()));
   }
 }
