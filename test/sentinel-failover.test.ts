@@ -8,6 +8,7 @@ import { fileURLToPath } from "node:url";
 import { Redis } from "ioredis";
 import { createSentinel } from "redis";
 import { expect, test } from "vitest";
+import { cutOffPrimary } from "./support/cut-off-primary.ts";
 import {
   askNode,
   askSentinel,
@@ -20,13 +21,17 @@ import {
   type Plan,
   SENTINEL_PASSWORD,
 } from "./support/deployment.ts";
-import { freePort, REDIS_SERVER, REDIS_VERSION, REDSHANK } from "./support/server-process.ts";
+import { freePort, REDIS_SERVER, REDIS_VERSION, REDSHANK, ServerProcess } from "./support/server-process.ts";
 
 const REDIS = [REDIS_SERVER];
 const OURS = [REDSHANK[0], REDSHANK[1].replace("redshank.cjs", "redshank-sentinel.cjs")];
 
-function deployed(name: string, plan: Plan, play: (deployment: Deployment) => Promise<void>): void {
-  const needsRedis = [...plan.nodes, ...plan.sentinels].includes(REDIS);
+function deployed(
+  name: string,
+  plan: Plan & { needsRedis?: boolean },
+  play: (deployment: Deployment) => Promise<void>,
+): void {
+  const needsRedis = plan.needsRedis ?? [...plan.nodes, ...plan.sentinels].includes(REDIS);
   test.skipIf(needsRedis && REDIS_VERSION === undefined).concurrent(name, async () => {
     const deployment = new Deployment();
     try {
@@ -127,6 +132,38 @@ deployed(
       io.disconnect();
       await nodeRedis.destroy();
     }
+  },
+);
+
+test.concurrent("a client that still reaches a cut-off primary loses no acknowledged write", async () => {
+  expect(await cutOffPrimary(REDSHANK, true, 2000)).toMatchObject({ after: 20, lost: 0 });
+});
+
+deployed(
+  "a group that is in sync opens when Redis joins it, and can be handed to Redis",
+  { nodes: [REDSHANK, REDSHANK], sentinels: [OURS], needsRedis: true },
+  async (deployment) => {
+    const { nodes, sentinels } = deployment;
+    await deployment.untilInSync(nodes[0]);
+    await askNode(nodes[0], "SET", "bird", "redshank");
+    await askSentinel(sentinels[0], "DEBUG", "info-period", 200);
+    const passwords = ["--requirepass", NODE_PASSWORD, "--masterauth", NODE_PASSWORD];
+    const role = ["--replicaof", "127.0.0.1", `${nodes[0].port}`, "--replica-priority", "1"];
+    const redis = await ServerProcess.start(REDIS, [...passwords, ...role, "--repl-diskless-sync-delay", "0"]);
+    nodes.push(redis);
+    for (const node of nodes.slice(0, 2))
+      await eventually("it is open", async () => (await askNode(node, "INFO")).includes("in_sync_state:off"));
+    await deployment.untilAllFollow(nodes[0], nodes);
+    await eventually(
+      "Redis is promoted",
+      async () => {
+        if ((await deployment.primaryBy(sentinels[0])) === redis) return true;
+        await askSentinel(sentinels[0], "FAILOVER", GROUP);
+      },
+      500,
+    );
+    await deployment.untilAllFollow(redis, nodes);
+    expect(await askNode(nodes[1], "GET", "bird")).toBe("redshank");
   },
 );
 

@@ -201,14 +201,17 @@ export class DataNode extends Member {
       this.isLinked && this.report?.inSync && this.watch.hasRoom ? group.voting.texts?.[this.kind] : undefined;
     if (text === undefined || (!group.alarm.isDue(last.sentMs, IN_SYNC_HELLO_MS) && text === last.text)) return;
     this.inSyncHello = { text, sentMs: group.alarm.nowMs };
-    this.send("PUBLISH", [HELLO_CHANNEL, text]);
+    this.send("PUBLISH", [HELLO_CHANNEL, text], (reply) => {
+      if (codeOf(reply) === "NOPERM") this.watch.complain("refuses our votes with NOPERM");
+    });
     if (this.lacksId) this.askInfo();
   }
 
   private hearMessage(text: string): void {
     const request = unwrap(text);
     if (request === undefined) return this.group.sentinel.hear(text);
-    const answer = this.group.voting.answer(request);
+    // Through Redis, anybody could have published it.
+    const answer = this.report?.inSync && this.group.voting.answer(request);
     if (answer !== undefined && this.watch.hasRoom) this.send("PUBLISH", [HELLO_CHANNEL, wrap(answer)]);
   }
 

@@ -26,9 +26,10 @@ export class Voting {
     return this.voter?.registerOf(REGISTER).record;
   }
 
-  /** Whether only a node that wins a claim may be promoted. */
+  /** Whether only a node that wins a claim may be promoted. Our record alone could be from before the group opened. */
   get isManaged(): boolean {
-    return isClosed(this.record);
+    const { primary, replicas } = this.group;
+    return isClosed(this.record) && (primary.isManaged || replicas.some((each) => each.isLinked && each.isManaged));
   }
 
   /** A node has reported that it speaks the protocol, and of which in-sync group it is, if of any. */

@@ -151,8 +151,9 @@ export class Nodes {
     return listed !== 0 && this.propose(p, last, this.voters.members[last], listed);
   }
 
+  /** A primary that claims again goes on taking writes, and holds their replies. */
   write(p: number, write: number): boolean {
-    if (this.phase[p] !== SERVING) return false;
+    if (this.phase[p] === IDLE) return false;
     this.log[p] |= 1 << write;
     return true;
   }

@@ -75,6 +75,8 @@ export class Claim {
       const isCertain = isMajority(view.connected, voters) || this.isLate;
       return isCertain ? { type: "refused", reason: refusalBy(newest) } : undefined;
     }
+    if (this.poll === undefined && !isMajority(view.connected, voters))
+      return this.isLate ? shortOf(voters, view.connected, isFounding) : undefined;
     const poll = this.poll ?? this.askPromises(highestEpoch + 1);
     poll.ask(new Set([...voters, ...view.voters]), view);
     const isEnough = (ayes: ReadonlySet<string>): boolean =>
@@ -83,7 +85,7 @@ export class Claim {
     if (isEnough(poll.ayes) && !isOvertaken)
       return this.propose(view, !isClosed(newest) && view.mixed !== undefined ? null : members, voters);
     const isDenied = isOvertaken || (poll.noes.size > 0 && !isEnough(remainder(view, poll)));
-    if (!isDenied) return this.isLate ? shortOf(voters, poll, isFounding) : undefined;
+    if (!isDenied) return this.isLate ? shortOf(voters, poll.ayes, isFounding) : undefined;
     if (!this.mayRetry) return { type: "failed", reason: "another node is claiming" };
     this.mayRetry = false;
     this.poll = undefined;
@@ -118,7 +120,7 @@ export class Claim {
     if (isMajority(poll.ayes, record.voters)) return { type: "won", record };
     if (poll.noes.size > 0 && !isMajority(remainder(view, poll), record.voters))
       return { type: "failed", reason: "another node is claiming" };
-    return this.isLate ? shortOf(record.voters, poll, false) : undefined;
+    return this.isLate ? shortOf(record.voters, poll.ayes, false) : undefined;
   }
 
   private get isLate(): boolean {
@@ -131,7 +133,7 @@ function remainder({ connected }: View, { ayes, noes }: Poll): Set<string> {
   return new Set([...ayes, ...connected].filter((voter) => !noes.has(voter)));
 }
 
-function shortOf(voters: readonly string[], { ayes }: Poll, needsAll: boolean): Outcome {
+function shortOf(voters: readonly string[], ayes: ReadonlySet<string>, needsAll: boolean): Outcome {
   const count = `${voters.filter((voter) => ayes.has(voter)).length} of ${voters.length} have answered`;
   return {
     type: "failed",

@@ -13,7 +13,7 @@ import { Life } from "./life.ts";
 import { type Manager, NO_MANAGER, type View } from "./manager.ts";
 import type { Answer, Register } from "./messages.ts";
 import { NodeFile } from "./node-file.ts";
-import { type GroupRecord, isClosed, isMajority, nameOf, type Standing } from "./records.ts";
+import { type GroupRecord, isClosed, isMajority, type Standing } from "./records.ts";
 import { Refusals } from "./refusals.ts";
 import { randomId } from "./state-file.ts";
 import { Term } from "./term.ts";
@@ -125,14 +125,7 @@ export class InSync {
   }
 
   get standing(): Standing | undefined {
-    const { id, record } = this;
-    const { history } = this.host;
-    if (id === undefined) return undefined;
-    if (history.backlog !== undefined) return { id, epoch: record?.epoch ?? 0, offset: history.offset };
-    if (this.engine.keyspace.keyCount === 0) return { id, epoch: 0, offset: 0 };
-    // A primary counts no offsets while it has no replica, and then has more than any.
-    const wasMember = record?.members?.some((member) => nameOf(member) === nameOf(id));
-    return { id, epoch: record?.epoch ?? 0, offset: wasMember ? Number.MAX_SAFE_INTEGER : 0 };
+    return this.life.standingAt(this.host.history);
   }
 
   /** For a manager whose voters are data nodes. Undefined unless there is a file. It works while the data loads. */
@@ -283,6 +276,8 @@ export class InSync {
   private review(): void {
     const { engine, host } = this;
     if (engine.isStopped || engine.suspension.task !== undefined) return;
+    // After a stall, the acknowledgements that have just been read must count before anybody is found late.
+    this.endTurn();
     if (this.isDeposed) this.hold.abandon();
     this.isDeposed = false;
     const self = host.files.loading?.isRunning ? undefined : this.standing;
@@ -319,13 +314,13 @@ export class InSync {
   private wantsToClaim(view: View, self: Standing): boolean {
     const { electorate, alarm, term } = this;
     if (this.order !== undefined) return true;
-    const { newest, highestEpoch } = electorate;
+    const { newest } = electorate;
     if (this.isManaged && membersAfter(newest, self, view.nodes) === undefined) {
       this.refuse({ type: "refused", reason: refusalBy(newest) });
       return false;
     }
     if (this.setback?.type === "refused") this.setback = undefined;
-    if (term !== undefined && highestEpoch <= term.record.epoch) return false;
+    if (term?.isContested === false) return false;
     if (term !== undefined) this.claimAtMs ??= this.laterMs();
     const mayFound =
       view.mixed === undefined && (newest?.voters.length ? isMajority(view.connected, newest.voters) : view.isComplete);

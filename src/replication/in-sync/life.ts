@@ -2,7 +2,9 @@ import { relative } from "node:path";
 import type { Engine } from "../../engine/engine.ts";
 import type { HistoryPoint } from "../../engine/replication.ts";
 import type { DataFiles } from "../../persistence/data-files.ts";
+import type { History } from "../history.ts";
 import type { NodeFile } from "./node-file.ts";
+import { nameOf, type Standing } from "./records.ts";
 
 /**
  * A node's ID stands for data that has all that the node has acknowledged, so it starts a new life whenever some of
@@ -47,6 +49,17 @@ export class Life {
 
   private get logProof(): string {
     return `log ${relative(this.engine.config.values.dir, this.files.log.folder.manifestPath)}`;
+  }
+
+  standingAt(history: History): Standing | undefined {
+    const { id } = this;
+    const record = this.file.state?.record;
+    if (id === undefined) return undefined;
+    if (history.backlog !== undefined) return { id, epoch: record?.epoch ?? 0, offset: history.offset };
+    if (this.engine.keyspace.keyCount === 0) return { id, epoch: 0, offset: 0 };
+    // A primary counts no offsets while it has no replica, and then has more than any.
+    const wasMember = record?.members?.some((member) => nameOf(member) === nameOf(id));
+    return { id, epoch: record?.epoch ?? 0, offset: wasMember ? Number.MAX_SAFE_INTEGER : 0 };
   }
 
   onLoaded(point: HistoryPoint | undefined): void {

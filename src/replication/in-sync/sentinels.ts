@@ -1,7 +1,10 @@
+import { Arguments } from "../../engine/arguments.ts";
 import type { Client } from "../../engine/client.ts";
+import type { Command } from "../../engine/command.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { HELLO_CHANNEL } from "../../engine/replication.ts";
 import { Slice } from "../../memory/slice.ts";
+import { CommandError } from "../../protocol/errors.ts";
 import type { InSync } from "./in-sync.ts";
 import type { Manager, View } from "./manager.ts";
 import { isAnswer, type Request } from "./messages.ts";
@@ -10,6 +13,8 @@ import { isHello, type SentinelHello, shortIdOf, unwrap, wrap } from "./sentinel
 /** A Sentinel that has been silent for longer has no say in the view. */
 const HELLO_LIFE_MS = 7000;
 const MAX_SENTINELS = 1024;
+
+const NOT_A_SENTINEL = new CommandError("NOPERM Only a user that may run SLAVEOF can vote on the in-sync set");
 
 interface Contact {
   readonly hello: SentinelHello;
@@ -34,8 +39,10 @@ export class Sentinels implements Manager {
   hear(client: Client, text: string): boolean {
     const { engine, inSync, contacts } = this;
     const message = unwrap(text);
+    if (message === undefined || engine.keyspace.isReplaying) return message !== undefined;
+    if (!this.mayVote(client)) throw NOT_A_SENTINEL;
     if (isAnswer(message)) inSync.hear(message);
-    if (!isHello(message)) return message !== undefined;
+    if (!isHello(message)) return true;
     const key = `${message.sentinel} ${message.name}`;
     this.forgetSilent();
     if (contacts.size >= MAX_SENTINELS && !contacts.has(key)) return true;
@@ -81,6 +88,13 @@ export class Sentinels implements Manager {
       output.push(3);
       for (const word of ["message", HELLO_CHANNEL, wrap(request)]) output.bulkText(word);
     }
+  }
+
+  /** A vote can stop this server, so the right to publish is not enough. */
+  private mayVote({ identity }: Client): boolean {
+    const slaveof = this.engine.commands.find("slaveof") as Command;
+    const args = new Arguments(["SLAVEOF", "NO", "ONE"].map((word) => Slice.from(word)));
+    return !identity.isRestricted || (identity.user !== undefined && !identity.user.denialOf(slaveof, args));
   }
 
   private forgetSilent(): void {

@@ -47,6 +47,8 @@ export class Term {
   private proposal: { readonly record: GroupRecord; readonly poll: Poll } | undefined = undefined;
   /** The request to store `record`, which goes on for the voters that have missed it. */
   private spreading: Poll;
+  /** The highest epoch that had been heard of when that began. */
+  private checkedEpoch = 0;
   private readonly followers = new Map<string, Follower>();
   private readonly id: string;
   private readonly parts: TermParts;
@@ -55,7 +57,7 @@ export class Term {
     this.parts = parts;
     this.id = id;
     this.record = record;
-    this.spreading = parts.electorate.put({ type: "store", record });
+    this.spreading = this.spread();
     for (const member of record.members) if (member !== id) this.followerOf(member).isAwaited = true;
     if (this.followers.size > 0) parts.hold.begin(true);
     else parts.hold.release();
@@ -65,6 +67,15 @@ export class Term {
   get members(): readonly string[] {
     const next = this.proposal?.record.members;
     return this.record.members.filter((id) => next?.includes(id) ?? true);
+  }
+
+  /**
+   * Whether a voter has turned to a higher epoch. It counts only once a majority has answered, since a claim that cannot
+   * be won would stop a primary that still has its members.
+   */
+  get isContested(): boolean {
+    const { poll, record } = this.proposal ?? { poll: this.spreading, record: this.record };
+    return poll.noes.size > 0 && isMajority(new Set([...poll.ayes, ...poll.noes]), record.voters);
   }
 
   /** A replica that was shown this epoch's record has asked for the stream. */
@@ -113,10 +124,17 @@ export class Term {
     }
     this.reviewOutsiders();
     this.proposal ??= this.propose(view);
+    if (this.proposal === undefined && electorate.highestEpoch > this.checkedEpoch) this.spreading = this.spread();
     (this.proposal?.poll ?? this.spreading).ask((this.proposal?.record ?? this.record).voters, view);
     if (![...this.followers.values()].some(({ isAwaited }) => isAwaited)) hold.release();
     engine.scheduler.requestTurn();
     return true;
+  }
+
+  private spread(): Poll {
+    const { electorate } = this.parts;
+    this.checkedEpoch = electorate.highestEpoch;
+    return electorate.put({ type: "store", record: this.record });
   }
 
   private followerOf(id: string): Follower {
