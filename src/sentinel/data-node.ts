@@ -180,7 +180,7 @@ export class DataNode extends Member {
   }
 
   /** It takes one on its first hello, and shows it once its data is loaded. */
-  private get lacksId(): boolean {
+  get lacksId(): boolean {
     const inSync = this.report?.inSync;
     return inSync?.isWilling === true && inSync.standing === undefined;
   }

@@ -9,6 +9,11 @@ import type { Member } from "./member.ts";
 import type { Role } from "./report.ts";
 import { REGISTER } from "./state/voter-file.ts";
 
+function idIfFollowing({ isLinked, followsPrimary, report }: DataNode): string[] {
+  const id = report?.inSync?.standing?.id;
+  return id !== undefined && isLinked && followsPrimary && report?.isLinkUp ? [id] : [];
+}
+
 /** A Sentinel's part in one group's in-sync set: it keeps a register for the nodes, and tells them what it sees. */
 export class Voting {
   /** Its hello to each kind of node, as of the last review. */
@@ -63,6 +68,7 @@ export class Voting {
     const { sentinel, name, peers, primary, settings, configEpoch } = group;
     if (voter === undefined) return undefined;
     const isUnknown = (member: Member): boolean => !member.isDown && member.isWilling === undefined;
+    const awaitsId = group.replicas.some(({ isLinked, lacksId }) => isLinked && lacksId);
     return {
       type: "hello",
       voter: voter.id,
@@ -73,8 +79,9 @@ export class Voting {
       quorum: settings.quorum,
       configEpoch,
       isPrimary: false,
-      isSettled: !primary.isDown && group.failover === undefined && !group.members.some(isUnknown),
+      isSettled: !primary.isDown && group.failover === undefined && !group.members.some(isUnknown) && !awaitsId,
       mixed: this.mixed,
+      replicas: isClosed(this.record) ? [] : [...new Set(group.replicas.flatMap(idIfFollowing))],
       nodes: this.standings,
     };
   }

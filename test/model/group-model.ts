@@ -87,6 +87,8 @@ function stepsOf(
     }
     for (const v of range(voters.count)) add(`v${v} promises ${node}`, () => nodes.getPromise(n, v));
     add(`${node} proposes its first record`, () => nodes.decide(n, false));
+    if (bounds.isNew || bounds.openings)
+      add(`${node} proposes its first record, with all`, () => nodes.decide(n, false, 0, (1 << nodes.count) - 1));
     if (bounds.openings) add(`${node} proposes to stay open`, () => nodes.decide(n, true));
     add(`${node} adopts its proposal`, () => nodes.adopt(n));
     for (const set of range(1 << idNames.length))

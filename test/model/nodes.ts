@@ -86,8 +86,11 @@ export class Nodes {
     return true;
   }
 
-  /** Proposes the first record of its epoch. `toggled` are the voters that it adds or removes, against the rule. */
-  decide(n: number, isMixed: boolean, toggled = 0): boolean {
+  /**
+   * Proposes the first record of its epoch. `toggled` are the voters that it adds or removes, against the rule.
+   * After an open record, any `replicas` may be members, whatever they have.
+   */
+  decide(n: number, isMixed: boolean, toggled = 0, replicas = 0): boolean {
     if (this.phase[n] !== CLAIMING) return false;
     const { voters, rules } = this;
     const newest = this.newest[n];
@@ -99,7 +102,7 @@ export class Nodes {
     if (isMixed && voters.members[newest] !== OPEN) return false;
     const self = 1 << this.idOf(n);
     let members = voters.members[newest];
-    if (voters.isOpen(newest)) members = isMixed ? OPEN : self;
+    if (voters.isOpen(newest)) members = isMixed ? OPEN : self | replicas;
     else if (rules.resume && (members & ~this.endedBy(DATA)) === 0) members = self;
     else if (rules.membersOnly && !(members & self)) return false;
     this.proposed[n] = voters.proposeFirst(this.epoch[n], members, listed ^ toggled);

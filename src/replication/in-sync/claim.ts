@@ -83,7 +83,7 @@ export class Claim {
       isFounding ? voters.length > 0 && voters.every((id) => ayes.has(id)) : isMajority(ayes, voters);
     const isOvertaken = (newest?.epoch ?? 0) >= this.epoch;
     if (isEnough(poll.ayes) && !isOvertaken)
-      return this.propose(view, !isClosed(newest) && view.mixed !== undefined ? null : members, voters);
+      return this.propose(view, isClosed(newest) ? members : firstMembers(self, view), voters);
     const isDenied = isOvertaken || (poll.noes.size > 0 && !isEnough(remainder(view, poll)));
     if (!isDenied) return this.isLate ? shortOf(voters, poll.ayes, isFounding) : undefined;
     if (!this.mayRetry) return { type: "failed", reason: "another node is claiming" };
@@ -126,6 +126,11 @@ export class Claim {
   private get isLate(): boolean {
     return this.electorate.alarm.hasPassed((this.poll?.startedMs ?? this.startedMs) + PATIENCE_MS[this.manner]);
   }
+}
+
+/** Nothing has been promised yet, so any node may be a member, and the primary is never the only one without need. */
+function firstMembers({ id }: Standing, { mixed, replicas = [] }: View): GroupRecord["members"] {
+  return mixed === undefined ? [...new Set([id, ...replicas])] : null;
 }
 
 /** The voters that have said yes, or still may. */

@@ -328,7 +328,7 @@ export class InSync {
   }
 
   private win(record: GroupRecord, id: string): void {
-    const { engine, host, electorate, hold, order } = this;
+    const { engine, host, electorate, hold, order, isActing: wasActing } = this;
     const passedOver = this.attempt?.manner === "forced" ? this.passedOver : undefined;
     if (!electorate.adopt(record)) return this.lose({ type: "failed", reason: "in-sync.json cannot be written" });
     if (passedOver !== undefined) engine.log.warning(passedOver);
@@ -338,7 +338,7 @@ export class InSync {
     if (isClosed(record)) {
       // They come back, and are shown the record.
       host.replicas.dropAll();
-      this.term = new Term({ engine, replicas: host.replicas, electorate, hold }, id, record);
+      this.term = new Term({ engine, replicas: host.replicas, electorate, hold }, id, record, wasActing);
       engine.log.notice(`Serving in sync in epoch ${record.epoch}. The in-sync set is ${record.members.join(" ")}`);
     } else {
       this.serveOpenly(this.view.mixed ?? "no voter answers");

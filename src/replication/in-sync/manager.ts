@@ -34,6 +34,8 @@ export interface View {
   readonly isComplete: boolean;
   /** The voters, listed or not, that `send` can reach and whose registers have been passed to `hearOf`. */
   readonly connected: ReadonlySet<string>;
+  /** While the group is asynchronous: the replicas that have its data, and so are members from the start. */
+  readonly replicas?: readonly string[];
   /** The group's nodes that are up. */
   readonly nodes: readonly Standing[];
 }

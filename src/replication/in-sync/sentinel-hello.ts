@@ -21,14 +21,15 @@ export interface SentinelHello extends Register {
   /** Whether it has heard from all that are up, and expects no failover. */
   readonly isSettled: boolean;
   readonly mixed?: string;
+  readonly replicas: readonly string[];
   readonly nodes: readonly Standing[];
 }
 
 export function isHello(value: unknown): value is SentinelHello {
-  const { type, voter, sentinel, name, peers, quorum, configEpoch, mixed, nodes } = fieldsOf(value);
+  const { type, voter, sentinel, name, peers, quorum, configEpoch, mixed, replicas, nodes } = fieldsOf(value);
   const isSound = type === "hello" && isId(voter) && isId(sentinel) && typeof name === "string" && isIdList(peers);
   const isShowable = mixed === undefined || (typeof mixed === "string" && /^[ -<>-~]{1,400}$/.test(mixed));
-  const hasNodes = Array.isArray(nodes) && nodes.every(isStanding);
+  const hasNodes = isIdList(replicas) && Array.isArray(nodes) && nodes.every(isStanding);
   return isSound && isCount(quorum) && isCount(configEpoch) && isShowable && hasNodes && isRegister(value);
 }
 

@@ -77,6 +77,7 @@ export class Sentinels implements Manager {
       isComplete:
         unheard.length === 0 && present.length === voters.size && present.every(({ quorum }) => quorum <= voters.size),
       connected: new Set(present.map(({ voter }) => voter)),
+      replicas: present.flatMap(({ replicas }) => replicas),
       nodes: present.flatMap(({ nodes }) => nodes),
     };
   }

@@ -19,11 +19,12 @@ class Follower {
   offset = -1;
   /** Replies wait for it. */
   isAwaited = false;
-  unlinkedMs: number;
+  /** Without a link, it is dropped from then on. */
+  relinkByMs: number;
   readonly lag = new Lag();
 
-  constructor(nowMs: number) {
-    this.unlinkedMs = nowMs;
+  constructor(relinkByMs: number) {
+    this.relinkByMs = relinkByMs;
   }
 }
 
@@ -53,12 +54,14 @@ export class Term {
   private readonly id: string;
   private readonly parts: TermParts;
 
-  constructor(parts: TermParts, id: string, record: ClosedRecord) {
+  /** With `hadLinks`, the members were there until this node closed their links, and get the whole timeout. */
+  constructor(parts: TermParts, id: string, record: ClosedRecord, hadLinks: boolean) {
+    const relinkMs = hadLinks ? parts.engine.config.values["in-sync-timeout"] : RELINK_MS;
     this.parts = parts;
     this.id = id;
     this.record = record;
     this.spreading = this.spread();
-    for (const member of record.members) if (member !== id) this.followerOf(member).isAwaited = true;
+    for (const member of record.members) if (member !== id) this.followerOf(member, relinkMs).isAwaited = true;
     if (this.followers.size > 0) parts.hold.begin(true);
     else parts.hold.release();
   }
@@ -90,7 +93,7 @@ export class Term {
     const follower = this.followers.get(id);
     if (follower?.link !== replica) return;
     follower.link = undefined;
-    follower.unlinkedMs = this.parts.electorate.alarm.nowMs;
+    follower.relinkByMs = this.parts.electorate.alarm.nowMs + RELINK_MS;
   }
 
   /** Takes in the turn's acknowledgements. Returns how much of the effect log all who are awaited have. */
@@ -137,8 +140,8 @@ export class Term {
     return electorate.put({ type: "store", record: this.record });
   }
 
-  private followerOf(id: string): Follower {
-    const follower = this.followers.get(id) ?? new Follower(this.parts.electorate.alarm.nowMs);
+  private followerOf(id: string, relinkMs = 0): Follower {
+    const follower = this.followers.get(id) ?? new Follower(this.parts.electorate.alarm.nowMs + relinkMs);
     this.followers.set(id, follower);
     return follower;
   }
@@ -148,10 +151,10 @@ export class Term {
     return this.record.members.includes(id) || (this.proposal?.record.members?.includes(id) ?? false);
   }
 
-  private isLost({ link, unlinkedMs, lag }: Follower): boolean {
+  private isLost({ link, relinkByMs, lag }: Follower): boolean {
     const { engine, electorate } = this.parts;
     const { alarm } = electorate;
-    if (link === undefined && alarm.hasPassed(unlinkedMs + RELINK_MS)) return true;
+    if (link === undefined && alarm.hasPassed(relinkByMs)) return true;
     return alarm.hasPassed(lag.sinceMs + engine.config.values["in-sync-timeout"]);
   }
 

@@ -1,5 +1,5 @@
 import { FAULTS, type FaultKind, injectFaults } from "../world/faults.ts";
-import type { Node } from "../world/node.ts";
+import { CONFIG_FILE, type Node } from "../world/node.ts";
 import type { World } from "../world/world.ts";
 import { LossChecker } from "./loss-checker.ts";
 import { TIMINGS } from "./sentinel.ts";
@@ -41,11 +41,19 @@ async function meddle(world: World, { nodes, sentinels }: SentinelGroup, name: s
   await operator.call(target, ...words);
 }
 
+async function loseVotes(world: World, sentinel: Node): Promise<void> {
+  await world.sleep(world.between(0, 1500));
+  sentinel.kill();
+  sentinel.disk.remove(`${CONFIG_FILE}.in-sync.json`);
+  sentinel.note("has lost its votes");
+  sentinel.start();
+}
+
 /** No acknowledged write is lost, and once the faults end, all nodes are in sync again. */
 export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes"): Promise<void> {
   const sentinelCount = world.pick([3, 3, 3, 3, 3, 3, 4, 5]);
   const replicaCount = world.pick([1, 1, 2, 2, 2, 3]);
-  // A node that does not sync what it acknowledges loses it in a crash, so it must never be the only member then.
+  // A node that does not sync what it acknowledges loses it in a crash, so only one crashes, while all are members.
   const isLogged = world.chance(0.85);
   const group = new SentinelGroup(world, {
     sentinelCount,
@@ -67,8 +75,9 @@ export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes")
   const checker = new LossChecker(world, option === "no");
   world.network.maxDelayMs = world.pick([1, 1, 10, 40]);
   await group.start();
-  if (option === "yes") await checker.untilInSync(admin, [nodes[0]], nodes.length, CONVERGENCE_MS);
-  while (typeof (await checker.exercise(admin, nodes[0], KEYS[0])) !== "number");
+  // In the others, faults strike while the first record is made.
+  if (option === "yes" && (!isLogged || world.chance(0.75)))
+    await checker.untilInSync(admin, [nodes[0]], nodes.length, CONVERGENCE_MS);
 
   let isTroubled = true;
   const others = ["stubborn", "writer"].map((name) => write(world, group, checker, name, () => isTroubled));
@@ -76,6 +85,8 @@ export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes")
   const primaries = () => nodes.filter(({ engine }) => engine && engine.config.values.replicaof === undefined);
   const victim = () => (world.chance(0.5) && world.pick(primaries())) || world.pick(world.nodes);
   const kinds = (Object.keys(FAULTS) as FaultKind[]).filter((kind) => isLogged || !CRASHES.test(kind));
+  if (!isLogged) await injectFaults(world, { victim, kinds: ["kill", "power cut"], count: 1, maxMs: 600 });
+  else if (world.chance(0.15)) others.push(loseVotes(world, world.pick(sentinels)));
   await injectFaults(world, { victim, kinds, count: 2 + world.random.below(6), maxMs: 1600 });
   isTroubled = false;
   await Promise.all(others);
@@ -88,8 +99,9 @@ export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes")
     let primary = await group.converge(CONVERGENCE_MS);
     await world.until("the primary is in sync with all", CONVERGENCE_MS, async () => {
       const verdict = option === "no" || (await checker.isInSync(admin, primary, memberCount));
-      if (verdict !== true) primary = await group.converge(CONVERGENCE_MS);
-      return verdict;
+      if (verdict === true && typeof (await checker.exercise(admin, primary, KEYS[0])) === "number") return true;
+      primary = await group.converge(CONVERGENCE_MS);
+      return verdict !== true && verdict;
     });
     await checker.verify((key) => admin.call(primary, "GET", key));
     return primary;
