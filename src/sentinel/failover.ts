@@ -21,11 +21,14 @@ export function bestReplica(
   const { primary, alarm, downAfterMs, voting } = group;
   const { isManaged } = voting;
   const contenders = group.replicas.flatMap((node) => {
-    const { report, priority, followsPrimary, isReachable, reportAskedMs } = node;
+    const { report, followsPrimary, isReachable, reportAskedMs } = node;
     // One that would take over without a claim could lack acknowledged writes.
     if (passedOver.includes(node) || (isManaged && !node.isManaged && !report?.inSync?.isWilling)) return [];
+    const isMember = isManaged && voting.couldWin(node);
+    // One that an operator has made the primary must be announced whatever its priority, or nobody would serve.
+    const priority = isMember && node.isServing ? 1 : node.priority;
     return report && isReachable && reportAskedMs >= reportedSinceMs
-      ? [{ node, report, priority, followsPrimary, isMember: isManaged && voting.couldWin(node) }]
+      ? [{ node, report, priority, followsPrimary, isMember }]
       : [];
   });
   // Not from the verdict, which TILT can put off until every replica seems too far behind.

@@ -175,6 +175,26 @@ describe("a failover", () => {
     expect(await parts.read(nodes[0])).toBe("redshank");
   });
 
+  scene(
+    "by hand is announced, even to a replica of priority 0",
+    { nodeConfig: () => ["replica-priority 0"] },
+    async (parts) => {
+      const { world, group, nodes, call } = parts;
+      expect(await call(nodes[1], "REPLICAOF", "NO", "ONE")).toBe("OK");
+      await world.sleep(1500);
+      expect(await group.converge(5000)).toBe(nodes[1]);
+    },
+  );
+
+  scene("that found no member is tried again when one is back", {}, async ({ world, network, group, nodes, call }) => {
+    network.partition([nodes[0]], [nodes[1]]);
+    await call(nodes[0], "SET", "bird", "curlew");
+    for (const node of [nodes[0], nodes[2]]) node.kill();
+    await world.sleep(10_000);
+    await nodes[2].start();
+    expect(await group.converge(3000)).toBe(nodes[2]);
+  });
+
   scene("on request needs a majority of Sentinels", {}, async ({ world, group, nodes, sentinels, call }) => {
     for (const sentinel of sentinels.slice(1)) sentinel.cutPower();
     await call(sentinels[0], "SENTINEL", "FAILOVER", GROUP);

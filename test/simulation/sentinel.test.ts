@@ -101,8 +101,7 @@ describe("a failover", () => {
       await group.converge(15_000);
       splits += Number(count("-failover-abort-not-elected") > 1);
     };
-    for (let seed = 1; seed <= 5 || (splits === 0 && seed <= 30); seed++)
-      await play({ quorum: 1, downAfterMs: 2000 }, script, seed);
+    for (let seed = 1; seed <= 5; seed++) await play({ sentinelCount: 4, quorum: 1, downAfterMs: 2000 }, script, seed);
     expect(splits).toBeGreaterThan(0);
   });
 
