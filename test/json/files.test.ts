@@ -1,3 +1,5 @@
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createServer } from "../../src/index.ts";
 import { double, length, payload, string } from "../support/rdb-bytes.ts";
@@ -39,6 +41,14 @@ test("documents reach a replica by a full sync, and changes by the stream", asyn
   await primary.run("JSON.ARRPOP large $..a");
   await untilCaughtUp(primary, replica);
   expect(await replica.run("JSON.GET large k1.a")).toBe("[9007199254740993]");
+});
+
+test("a snapshot from the first release with JSON opens", async () => {
+  const { dir } = scratchFolder();
+  copyFileSync(join(import.meta.dirname, "documents.rdb"), join(dir, "dump.rdb"));
+  const server = await createServer({ dir, config: { appendonly: "no" } });
+  onTestFinished(() => server.close());
+  expect(await server.call("JSON.GET", "small")).toBe(SMALL);
 });
 
 const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";

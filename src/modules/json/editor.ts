@@ -27,7 +27,7 @@ export class Editor {
   document = ABSENT;
   /** Whether the key is to count as written. */
   isChanged = false;
-  private call!: ModuleCall;
+  private openCall: ModuleCall | undefined = undefined;
   private key = NOTHING;
   /** The tree that the key holds. */
   private stored: Tree | undefined = undefined;
@@ -44,7 +44,7 @@ export class Editor {
 
   /** To be followed by `close` in any case. */
   open(call: ModuleCall, key: Slice, stored: Stored | undefined): this {
-    this.call = call;
+    this.openCall = call;
     this.key = key;
     this.document = stored === undefined ? ABSENT : documentOf(stored);
     this.stored = this.tree = stored instanceof Tree ? stored : undefined;
@@ -52,6 +52,10 @@ export class Editor {
     this.isChanged = false;
     this.version = this.packedWork = 0;
     return this;
+  }
+
+  private get call(): ModuleCall {
+    return this.openCall as ModuleCall;
   }
 
   get exists(): boolean {
@@ -80,10 +84,10 @@ export class Editor {
     return node === NO_NODE ? undefined : new Place(object, this.document.position, node, this.version);
   }
 
-  /** Refuses, before the work is done, to put a value of this depth and size in each of the places. */
-  checkRoom(places: readonly Place[], depth: number, bytes: number): void {
-    for (const place of places) if (place.depth + depth > MAX_DEPTH) throw TOO_DEEP;
-    if (places.length * bytes > MAX_DOCUMENT_BYTES && !this.call.isReplay) throw TOO_LARGE;
+  /** Refuses, before the work is done, to write this many bytes or to nest this deeply. */
+  checkRoom(depth: number, bytes: number): void {
+    if (depth > MAX_DEPTH) throw TOO_DEEP;
+    if (bytes > MAX_DOCUMENT_BYTES && !this.call.isReplay) throw TOO_LARGE;
   }
 
   replace(place: Place, value: Slice): void {
@@ -185,7 +189,9 @@ export class Editor {
     this.stored?.rollBack();
     this.stored?.end();
     this.borrowed?.release();
-    this.stored = this.tree = this.borrowed = undefined;
+    // An editor outlives servers, and must not keep one from the garbage collector.
+    this.openCall = this.stored = this.tree = this.borrowed = undefined;
+    this.key = NOTHING;
     this.document = ABSENT;
     this.current.clear();
     this.spare.clear();

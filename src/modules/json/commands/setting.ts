@@ -51,8 +51,12 @@ function add(editor: Editor, path: Path, { packed, depth }: Values): void {
   const object = follow(editor.document, root, first, last);
   if (object === undefined || editor.document.kind(object.node) !== "object") return;
   if (editor.member(object, last.names[0]) !== undefined) return;
-  editor.checkRoom([object], depth + 1, packed.length);
+  editor.checkRoom(object.depth + 1 + depth, packed.length);
   editor.addMember(object, last.names[0], packed);
+}
+
+function checkRoomAt(editor: Editor, places: readonly Place[], { packed, depth }: Values): void {
+  for (const place of places) editor.checkRoom(place.depth + depth, places.length * packed.length);
 }
 
 function isRoot(path: Slice): boolean {
@@ -68,7 +72,7 @@ function setAt(editor: Editor, text: Slice, value: Values, condition?: Condition
   const path = compilePath(text);
   const places = condition === "NX" ? [] : outermost(editor.find(path));
   if (places.length === 0 && condition !== "XX") return add(editor, path, value);
-  editor.checkRoom(places, value.depth, value.packed.length);
+  checkRoomAt(editor, places, value);
   for (const place of places) editor.replace(place, value.packed);
 }
 
@@ -196,7 +200,7 @@ export const merge = jsonCommand("grows", {
       const places = editor.exists ? editor.find(compilePath(path)) : [];
       if (places.length === 0) return setAt(editor, path, value);
       const patch = Document.over(value.packed);
-      editor.checkRoom(places, value.depth, value.packed.length);
+      checkRoomAt(editor, places, value);
       for (const index of deepestFirst(places)) mergeInto(editor, places[index], patch, patch.root);
       editor.isChanged = true;
     });

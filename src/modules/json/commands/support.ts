@@ -137,12 +137,12 @@ export function updateEach<Result>(
     if (!editor.exists) throw NO_DOCUMENT;
     const places = editor.find(compilePath(path));
     const { document } = editor;
-    const isWanted = (place: Place) => kinds.includes(document.kind(place.node));
-    const wanted = places.filter(isWanted);
-    if (wanted.length === 0 && complaint !== undefined && isLegacy(path)) throw noPathOr(complaint);
-    if (values !== undefined) editor.checkRoom(wanted, values.depth + 1, values.packed.length);
-    const order = deepestFirst(places).filter((index) => isWanted(places[index]));
     const results = places.map((): Result | undefined => undefined);
+    const order = deepestFirst(places).filter((index) => kinds.includes(document.kind(places[index].node)));
+    if (order.length === 0 && complaint !== undefined && isLegacy(path)) throw noPathOr(complaint);
+    if (values !== undefined && order.length > 0) {
+      editor.checkRoom(places[order[0]].depth + 1 + values.depth, order.length * values.packed.length);
+    }
     for (const index of order) results[index] = apply(editor, places[index], editor.nodeOf(places[index]));
     return results;
   });

@@ -9,7 +9,7 @@ const MAX_KEPT = 16;
 /** Costs, in the steps of a path's evaluation. */
 const STEPS_TO_COMPILE = 2000;
 const STEPS_TO_COMPILE_AN_INSTRUCTION = 20;
-const INSTRUCTIONS_PER_STEP = 4;
+const INSTRUCTIONS_PER_STEP = 8;
 
 let library: typeof Re2 | undefined;
 /** By source. Null for one that is not valid, which matches nothing. */

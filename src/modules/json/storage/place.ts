@@ -41,5 +41,7 @@ export function outermost(places: Place[]): Place[] {
 /** The indexes of the places, in an order in which they can be changed. */
 export function deepestFirst(places: readonly Place[]): number[] {
   if (places.length === 1) return [0];
-  return places.map((_, index) => index).sort((a, b) => places[b].depth - places[a].depth);
+  const indexes = places.map((_, index) => index);
+  if (places.every(({ depth }) => depth === places[0].depth)) return indexes;
+  return indexes.sort((a, b) => places[b].depth - places[a].depth);
 }

@@ -1,4 +1,6 @@
 import { type Region, type Slice, writeInt64, writeText } from "../../../module-api/index.ts";
+import { TOO_LARGE } from "../errors.ts";
+import { MAX_REPLY_BYTES } from "../limits.ts";
 import type { Document, Node } from "../storage/document.ts";
 import {
   ARRAY,
@@ -72,7 +74,7 @@ export class Printer extends Scratch {
     this.open(OPEN_BRACKET);
     for (let i = 0; i < nodes.length; i++) {
       this.entry(i === 0);
-      this.value(document, nodes[i]);
+      if (this.value(document, nodes[i]).length > MAX_REPLY_BYTES) throw TOO_LARGE;
     }
     return this.close(CLOSE_BRACKET, nodes.length === 0);
   }
