@@ -54,7 +54,6 @@ try {
       });
     }
   }
-  for (const one of contestants) console.log(`used_memory ${(await one.client.info("memory")).used_memory_human}`);
 } finally {
   for (const one of contestants) await one.stop();
 }
