@@ -56,6 +56,16 @@ export class SlotTables implements KeyIndex {
     return this.counts[slot];
   }
 
+  /** The slots that have keys and are not in the bitmap. */
+  filledBesides(bitmap: Uint8Array): number[] {
+    const slots: number[] = [];
+    for (let slot = 0; slot < SLOT_COUNT; slot++) {
+      if (this.groupCounts[(slot / GROUP_SLOTS) | 0] === 0) slot += GROUP_SLOTS - 1;
+      else if ((bitmap[slot >> 3] & (1 << (slot & 7))) === 0 && this.counts[slot] > 0) slots.push(slot);
+    }
+    return slots;
+  }
+
   find(key: Slice): Handle {
     const guess = key.guess < this.guessCount ? this.guesses[key.guess] : NONE;
     return guess !== NONE && this.spare.hasKey(guess, key) ? guess : this.search(key);

@@ -1,3 +1,4 @@
+import type { SlotRange } from "../cluster/slot-bitmap.ts";
 import type { Option } from "../engine/config/option.ts";
 import type { Slice } from "../memory/slice.ts";
 import type { Budget, Job, Storage } from "../structures/storage.ts";
@@ -28,6 +29,20 @@ export interface DatabaseView {
   expiryOf(key: Slice): number;
   /** Visits about `count` keys, and returns the cursor to go on from. A walk starts and ends at 0, and sees each key that stays. */
   scan(cursor: number, count: number, visit: (key: Slice) => void): number;
+  /** Only in a cluster. Keys that have expired may be among them. */
+  keysInSlot(slot: number): Slice[];
+}
+
+/** This node's part in a cluster's slots, at one moment. */
+export interface Slots {
+  /** None on a replica. */
+  readonly owned: readonly SlotRange[];
+  /** Those of them whose keys are being moved to another node. */
+  readonly leaving: readonly number[];
+  /** Not yet owned, and being moved here. */
+  readonly arriving: readonly number[];
+  /** Not owned, though keys of them are here: arriving ones, or ones that are left over. */
+  readonly foreign: readonly number[];
 }
 
 /** Called in the middle of other commands, so it must not write. */
@@ -57,6 +72,8 @@ export interface ModuleHost {
   log(level: "verbose" | "notice" | "warning", message: string): void;
   /** A running clock, for bounds on time. */
   clockMs(): number;
+  /** Only in a cluster. */
+  slots(): Slots;
 
   /** Returns the function that ends it. A listener costs every write something, so listen only while you need to. */
   listen(listener: KeyListener): () => void;

@@ -1,4 +1,6 @@
 /** `redshank/module`: all that a module may use. docs/modules.md is its manual. */
+
+export { SLOT_COUNT, type SlotRange } from "../cluster/slot-bitmap.ts";
 export { Arguments, toDouble, toInt64, toInteger, toIntegerIn } from "../engine/arguments.ts";
 export {
   booleanOption,
@@ -42,6 +44,6 @@ export { murmurHash2, murmurHash64A, Word64 } from "../structures/murmur-hash.ts
 export { Budget, type Job, type Storage } from "../structures/storage.ts";
 export type { Deferred, ModuleCall, ShardReply } from "./call.ts";
 export { type DataType, defineType, type Loader, type SavedData, type Saver } from "./data-type.ts";
-export type { DatabaseView, HashView, KeyListener, ModuleHost } from "./host.ts";
+export type { DatabaseView, HashView, KeyListener, ModuleHost, Slots } from "./host.ts";
 export { type Block, MAX_BLOCK_BYTES, type Memory } from "./memory.ts";
 export { defineCommand, defineModule, type Module, type ModuleCommand } from "./module.ts";

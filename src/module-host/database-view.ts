@@ -93,6 +93,12 @@ export class View implements DatabaseView {
     return next;
   }
 
+  keysInSlot(slot: number): Slice[] {
+    const found: Handle[] = [];
+    this.db.table.tableOf(slot).scan(0, Infinity, found);
+    return found.map((record) => this.db.records.key(record));
+  }
+
   private find(key: Slice, type?: ValueType): Handle {
     const { db } = this;
     const record = db.table.entries.find(key);

@@ -1,3 +1,5 @@
+import type { Cluster } from "../cluster/cluster.ts";
+import { rangesIn } from "../cluster/slot-bitmap.ts";
 import { ConfigError, type Option } from "../engine/config/option.ts";
 import type { ModuleOptionName } from "../engine/config/options.ts";
 import type { Engine } from "../engine/engine.ts";
@@ -5,7 +7,7 @@ import type { LoadedModule } from "../engine/modules.ts";
 import type { Relocate } from "../keyspace/compactor.ts";
 import type { KeyObserver } from "../keyspace/events.ts";
 import { encodeUtf8 } from "../memory/bytes.ts";
-import type { DatabaseView, KeyListener, ModuleHost } from "../module-api/host.ts";
+import type { DatabaseView, KeyListener, ModuleHost, Slots } from "../module-api/host.ts";
 import type { Memory } from "../module-api/memory.ts";
 import type { Module } from "../module-api/module.ts";
 import { CommandError } from "../protocol/errors.ts";
@@ -93,6 +95,16 @@ export class Host implements ModuleHost, Job {
 
   clockMs(): number {
     return this.engine.platform.clock.nowMs();
+  }
+
+  slots(): Slots {
+    const { myself, migrating, importing } = (this.engine.cluster as Cluster).topology;
+    return {
+      owned: rangesIn(myself.slots),
+      leaving: [...migrating.keys()],
+      arriving: [...importing.keys()],
+      foreign: this.engine.keyspace.databases[0].table.slots?.filledBesides(myself.slots) ?? [],
+    };
   }
 
   listen(listener: KeyListener): () => void {

@@ -6,6 +6,8 @@ import { SearchIndex } from "./search-index.ts";
 export class Catalog implements KeyListener {
   readonly indexes = new Map<string, SearchIndex>();
   readonly aliases = new Map<string, SearchIndex>();
+  /** Whether it has had an index, or a part in a cluster's definitions, since the server started. */
+  hasBeenUsed = false;
   private readonly host: ModuleHost;
   private stopListening: (() => void) | undefined = undefined;
 
@@ -27,6 +29,7 @@ export class Catalog implements KeyListener {
   create(name: string, definition: Definition): SearchIndex {
     const index = new SearchIndex(this.host, name, definition);
     this.indexes.set(name, index);
+    this.hasBeenUsed = true;
     this.stopListening ??= this.host.listen(this);
     return index;
   }

@@ -1,5 +1,6 @@
 import { defineModule } from "../../module-api/index.ts";
 import { AGGREGATE_COMMANDS } from "./aggregate/commands.ts";
+import { forClustersToo } from "./cluster/commands.ts";
 import { applyArguments, CONFIG_COMMANDS } from "./commands/config.ts";
 import { INDEX_COMMANDS } from "./commands/indexes.ts";
 import { info } from "./commands/info.ts";
@@ -16,7 +17,7 @@ import { SUGGESTION_COMMANDS, suggestionsType } from "./suggest/commands.ts";
 export const search = defineModule({
   name: "search",
   version: 21000,
-  commands: [
+  commands: forClustersToo([
     ...INDEX_COMMANDS,
     ...SEARCHING_COMMANDS,
     ...AGGREGATE_COMMANDS,
@@ -27,7 +28,7 @@ export const search = defineModule({
     ...CONFIG_COMMANDS,
     info,
     profile,
-  ],
+  ]),
   types: [suggestionsType],
   savedData: [SAVED_INDEXES, REDISEARCH_INDEXES, savedDictionaries],
   options: OPTIONS,

@@ -1,7 +1,6 @@
-import { type Arguments, CommandError, defineCommand, type ModuleCall } from "../../../module-api/index.ts";
+import { type Arguments, CommandError, defineCommand } from "../../../module-api/index.ts";
 import { findIndex, readingIndex } from "../access.ts";
 import { unknownArgument } from "../arguments.ts";
-import type { SearchIndex } from "../search-index.ts";
 import { aggregateHere, firstPage, nextPage, type Then } from "./answering.ts";
 import { Cursors } from "./cursors.ts";
 import { type Page, writePage } from "./reply.ts";
@@ -14,16 +13,12 @@ const BAD_COUNT = new CommandError("Bad value for COUNT");
 
 export const replyWithPage: Then<Page> = (call, page) => writePage(call.reply, page);
 
-/** The arguments of FT.CURSOR after the index. A count of 0 leaves the cursor's as it is. */
+/** The arguments of FT.CURSOR after the index. Without COUNT, the count is 0. */
 export function readCursorArguments(args: Arguments): { id: number; count: number } {
   const id = args.integer(BAD_ID);
   const count = args.accept("COUNT") ? args.nonNegative(BAD_COUNT) : 0;
   if (args.hasNext) throw unknownArgument(args);
   return { id, count };
-}
-
-function takeCursor({ host, user }: ModuleCall, index: SearchIndex, id: number) {
-  return host.state(Cursors).take(id, index, user);
 }
 
 const aggregate = defineCommand({
@@ -51,9 +46,8 @@ const read = defineCommand({
   arity: -4,
   run: readingIndex((call, args, index) => {
     const { id, count } = readCursorArguments(args);
-    const cursor = takeCursor(call, index, id);
+    const cursor = call.host.state(Cursors).take(id, index, call.user, count);
     if (cursor === undefined) throw NOT_FOUND;
-    cursor.batchSize = count || cursor.batchSize;
     nextPage(call, cursor, aggregateHere, replyWithPage);
   }),
 });
@@ -65,7 +59,8 @@ const del = defineCommand({
   syntax: "index cursor",
   arity: 4,
   run(call, args) {
-    if (takeCursor(call, findIndex(call, args.text()), args.integer(BAD_ID)) === undefined) throw DOES_NOT_EXIST;
+    const index = findIndex(call, args.text());
+    if (call.host.state(Cursors).take(args.integer(BAD_ID), index, call.user) === undefined) throw DOES_NOT_EXIST;
     call.reply.ok();
   },
 });

@@ -63,11 +63,12 @@ export class Cursors {
     this.bytes += cursor.bytes;
   }
 
-  /** Removes it. Another user's cursor is as good as none. */
-  take(id: number, index: SearchIndex, user: string): Cursor | undefined {
+  /** Removes it. Another user's cursor is as good as none. A `count` other than 0 is its batch size from now on. */
+  take(id: number, index: SearchIndex, user: string, count = 0): Cursor | undefined {
     const cursor = this.byId.get(id);
     if (cursor?.index !== index || cursor.user !== user) return undefined;
     this.remove(cursor);
+    cursor.batchSize = count || cursor.batchSize;
     return this.isOver(cursor) ? undefined : cursor;
   }
 

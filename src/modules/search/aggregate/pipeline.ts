@@ -144,12 +144,10 @@ export class Pipeline {
   }
 
   /** A shard's share where it must be settled first which documents count at all. Gives the values of each match. */
-  detachMatches(execution: Execution, visit: (id: number, values: Datum[]) => void): void {
-    const listing = new Listing((row) => {
-      visit(row.id, this.run.kept(this.documents.detach(row)));
-      return null;
-    }, this.run);
+  detachMatches(execution: Execution, toDatum: (id: number, values: Datum[]) => Datum): Datum {
+    const listing = new Listing((row) => toDatum(row.id, this.documents.detach(row)), this.run);
     this.feed(listing, execution);
+    return listing.rows;
   }
 
   runDetached(rows: readonly Datum[][]): Table {

@@ -31,6 +31,14 @@ const FORMS: Readonly<Record<string, typeof profileSearch>> = {
   AGGREGATE: profileAggregate,
 };
 
+export function readProfileForm(args: Arguments): { form: string; isLimited: boolean } {
+  const form = args.acceptOneOf(Object.keys(FORMS));
+  if (form === undefined) throw new CommandError("No `SEARCH` or `AGGREGATE` provided");
+  const isLimited = args.accept("LIMITED");
+  if (!args.accept("QUERY")) throw new CommandError("The QUERY keyword is expected");
+  return { form, isLimited };
+}
+
 export const profile = defineCommand({
   name: "FT.PROFILE",
   summary: "Runs a query, and tells where its time went.",
@@ -39,10 +47,7 @@ export const profile = defineCommand({
   arity: -5,
   flags: ["readonly"],
   run: readingIndex((call, args, index) => {
-    const form = args.acceptOneOf(Object.keys(FORMS));
-    if (form === undefined) throw new CommandError("No `SEARCH` or `AGGREGATE` provided");
-    const isLimited = args.accept("LIMITED");
-    if (!args.accept("QUERY")) throw new CommandError("The QUERY keyword is expected");
+    const { form, isLimited } = readProfileForm(args);
     FORMS[form](call, args, index, new Profile(call.host, isLimited));
   }),
 });

@@ -1,7 +1,23 @@
-import { CommandError, defineCommand } from "../../../module-api/index.ts";
+import { CommandError, defineCommand, type Reply } from "../../../module-api/index.ts";
 import { findIndex, readingIndex } from "../access.ts";
 import { TagField } from "../fields/tag.ts";
+import type { SearchIndex } from "../search-index.ts";
 import { lowerCase } from "../text/letter-case.ts";
+
+export function tagsOf({ contents }: SearchIndex, name: string): string[] {
+  const field = contents.field(name);
+  if (field === undefined) throw new CommandError("No such field");
+  if (field.spec.type.name !== "TAG") throw new CommandError("Not a tag field");
+  const tags: string[] = [];
+  const dictionary = field.index instanceof TagField ? field.index.dictionary : undefined;
+  dictionary?.lexicon.scan("", (tag) => contents.isInUse(dictionary.listOf(tag)) && tags.push(tag.toString()));
+  return tags;
+}
+
+export function writeTags(reply: Reply, tags: string[]): void {
+  reply.set(tags.length);
+  for (const tag of tags.sort()) reply.bulkText(tag);
+}
 
 const tagValues = defineCommand({
   name: "FT.TAGVALS",
@@ -10,16 +26,7 @@ const tagValues = defineCommand({
   since: "1.0.0",
   arity: 3,
   flags: ["readonly"],
-  run: readingIndex(({ reply }, args, { contents }) => {
-    const field = contents.field(args.text());
-    if (field === undefined) throw new CommandError("No such field");
-    if (field.spec.type.name !== "TAG") throw new CommandError("Not a tag field");
-    const tags: string[] = [];
-    const dictionary = field.index instanceof TagField ? field.index.dictionary : undefined;
-    dictionary?.lexicon.scan("", (tag) => contents.isInUse(dictionary.listOf(tag)) && tags.push(tag.toString()));
-    reply.set(tags.length);
-    for (const tag of tags.sort()) reply.bulkText(tag);
-  }, "Unknown Index name"),
+  run: readingIndex(({ reply }, args, index) => writeTags(reply, tagsOf(index, args.text())), "Unknown Index name"),
 });
 
 const updateSynonyms = defineCommand({

@@ -18,6 +18,12 @@ const K1 = Math.fround(1.2);
 const B = 0.5;
 const TANH_STRETCH = 4;
 
+/** A cluster's figures, which take the place of one shard's. */
+export interface Statistics extends Pick<DocumentTable, "size" | "totalLength"> {
+  /** How many documents have a term, given how many here do. */
+  countOf(term: string, ownCount: number): number;
+}
+
 /** Scores the matches of one query, by RediSearch's formulas. */
 export class Scorer {
   readonly name: ScorerName;
@@ -37,15 +43,21 @@ export class Scorer {
   private readonly right = new Occurrences();
 
   /** `similarityOf` is for HAMMING. */
-  constructor(name: ScorerName, documents: DocumentTable, similarityOf: (id: number) => number) {
+  constructor(
+    name: ScorerName,
+    documents: DocumentTable,
+    similarityOf: (id: number) => number,
+    statistics?: Statistics,
+  ) {
+    const { size, totalLength } = statistics ?? documents;
     this.name = name;
     this.takesBestOfUnion = name === "DISMAX";
     this.isStandard = name === "BM25STD" || name === "BM25STD.TANH";
     this.isTfIdf = name === "TFIDF" || name === "TFIDF.DOCNORM";
     this.countsSpread = this.isTfIdf || name === "BM25";
     this.normWord = name === "TFIDF" ? MAX_FREQUENCY : LENGTH;
-    this.documentCount = documents.size;
-    this.averageLength = documents.totalLength / (documents.size || 1);
+    this.documentCount = size;
+    this.averageLength = totalLength / (size || 1);
     this.rows = documents.rows.int32;
     this.scores = documents.rows.float32;
     this.similarityOf = similarityOf;

@@ -50,6 +50,8 @@ export class Execution {
   readonly yields = new Map<string, ReadonlyMap<number, number>>();
   /** The terms of text that it looks for and the index has, also those from patterns. Stems keep their mark. */
   readonly terms: string[] = [];
+  /** Set by a query for the `k` nearest vectors, whose distances are among the yields. */
+  nearest: { readonly k: number; readonly distanceName: string } | undefined = undefined;
   readonly root: Matches;
   private termCount = 0;
   private readonly rows: Int32Array;
@@ -65,7 +67,12 @@ export class Execution {
     this.rows = this.contents.documents.rows.int32;
     this.hasDeleted = this.contents.documents.deletedCount > 0;
     this.meter = new Meter(index.host, query.options.timeoutMs);
-    this.scorer = new Scorer(query.options.scorer, this.contents.documents, (id) => this.similarityOf(id));
+    this.scorer = new Scorer(
+      query.options.scorer,
+      this.contents.documents,
+      (id) => this.similarityOf(id),
+      query.statistics,
+    );
     this.root = this.open(query.root, query.options.fields);
   }
 
@@ -218,10 +225,14 @@ export class Execution {
   private openList(
     term: string,
     list: PostingList | undefined,
-    { type, mask }: Omit<Vocabulary, "normalize">,
+    { type, mask, dictionary }: Omit<Vocabulary, "normalize">,
   ): Matches {
     this.meter.spend(TERM_STEPS);
-    if (list === undefined) return new NoMatches();
+    const ownCount = list?.count ?? 0;
+    const count =
+      this.query.statistics?.countOf(`${this.contents.dictionaries.indexOf(dictionary)}:${term}`, ownCount) ?? ownCount;
+    // A term that only other shards have keeps its place in a union, whose shape bears on scores.
+    if (list === undefined) return count === 0 ? new NoMatches() : new ListedMatches(Int32Array.of(END));
     if (++this.termCount > MAX_TERMS) throw new CommandError(`A query is limited to ${MAX_TERMS} terms`);
     const { stemFrequencies, wordFrequencies } = this.contents.text;
     const frequencies = type === "TAG" ? ONCE : term[0] === STEM_MARK ? stemFrequencies : wordFrequencies;
@@ -229,7 +240,7 @@ export class Execution {
     return new PostingReader(list, {
       text: shownTerm(term),
       type,
-      idf: this.scorer.idfOf(list.count),
+      idf: this.scorer.idfOf(count),
       mask,
       frequencies,
     });

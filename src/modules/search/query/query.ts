@@ -1,7 +1,7 @@
 import { type Arguments, CommandError, type ModuleHost } from "../../../module-api/index.ts";
 import { readDouble, readInteger, readList, readText } from "../arguments.ts";
 import { toCircle } from "../fields/geo.ts";
-import { SCORER_NAMES, type ScorerName } from "../matches/scorer.ts";
+import { SCORER_NAMES, type ScorerName, type Statistics } from "../matches/scorer.ts";
 import { MAX_DIALECT, OPTIONS } from "../options.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { type Language, languageNamed } from "../text/languages.ts";
@@ -128,6 +128,7 @@ export interface Query {
   readonly root: QueryNode;
   readonly options: QueryOptions;
   readonly language: Language;
+  readonly statistics?: Statistics;
 }
 
 function withFilters(root: QueryNode, filters: readonly QueryNode[]): QueryNode {

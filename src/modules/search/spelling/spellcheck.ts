@@ -20,7 +20,7 @@ const BAD_DISTANCE = new CommandError(
 
 type Scope = readonly string[] | undefined;
 
-class SpellcheckRequest {
+export class SpellcheckRequest {
   readonly text: string;
   readonly options: QueryOptions;
   readonly included: WordTree[] = [];
@@ -60,7 +60,7 @@ function* wordsIn(node: QueryNode, outerScope: Scope): Generator<{ word: string;
   if ("children" in node) for (const child of node.children) yield* wordsIn(child, scope);
 }
 
-class Checker {
+export class Checker {
   private readonly request: SpellcheckRequest;
   private readonly execution: Execution;
   private readonly root: QueryNode;

@@ -32,6 +32,8 @@ const MAX_ID = 50_000_000;
 
 export class DocumentTable {
   lastId = 0;
+  /** See `without`. */
+  hiddenCount = 0;
   /** Of all documents that are not deleted. */
   totalLength = 0;
   /** Good until the next write, like any view of a block. */
@@ -51,7 +53,7 @@ export class DocumentTable {
   }
 
   get size(): number {
-    return this.table.size;
+    return this.table.size - this.hiddenCount;
   }
 
   get deletedCount(): number {
@@ -106,6 +108,20 @@ export class DocumentTable {
     this.heap.free(entry);
     rows[id * ROW_WORDS] = NONE;
     this.totalLength -= rows[id * ROW_WORDS + LENGTH];
+  }
+
+  /** Runs something that only reads, to which these documents look deleted. */
+  without<Result>(ids: readonly number[], read: () => Result): Result {
+    const rows = this.rows.int32;
+    const entries = ids.map((id) => rows[id * ROW_WORDS]);
+    for (const id of ids) rows[id * ROW_WORDS] = NONE;
+    this.hiddenCount = ids.length;
+    try {
+      return read();
+    } finally {
+      for (const [i, id] of ids.entries()) rows[id * ROW_WORDS] = entries[i];
+      this.hiddenCount = 0;
+    }
   }
 
   /** Closes the gaps that deleted documents left. */

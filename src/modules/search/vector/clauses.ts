@@ -136,7 +136,8 @@ export function parseNearest(tokens: ValueTokens, filter: QueryNode): QueryNode 
 function openNearest(execution: Execution, clause: VectorClause, k: number, passing: Matches): Matches {
   const { root, options } = execution.query;
   const [filter] = (root as CustomNode).children;
-  if (filter.kind === "all") {
+  execution.nearest = { k, distanceName: clause.distanceName as string };
+  if (filter.kind === "all" && execution.contents.documents.hiddenCount === 0) {
     const ids = clause.run(execution, "knn", (search, tuning) => search.nearest(k, tuning));
     return new ListedMatches(ids, "VECTOR");
   }

@@ -32,7 +32,7 @@ export function nearestPassing(
   if (search.hasGraph && tuning.policy !== "ADHOC_BF" && count * MATCHES_PER_NEIGHBOUR < estimate) {
     const nearest = search.nearest(count);
     const ascending = nearest.map(({ id }) => id).sort((a, b) => a - b);
-    const passing = new Set(ascending.filter((id) => filter.accepts(id)));
+    const passing = new Set(ascending.filter((id) => execution.has(id) && filter.accepts(id)));
     if (passing.size >= k) return nearest.filter(({ id }) => passing.has(id)).slice(0, k);
     unread = reopen();
   }
