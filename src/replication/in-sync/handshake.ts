@@ -20,9 +20,9 @@ const IN_USE = new CommandError("INUSE Another node has this in-sync ID");
 interface Node {
   readonly id: string | undefined;
   readonly term: Term | undefined;
-  setback: object | undefined;
   enrol(): void;
   reconsider(): void;
+  onAdmitted(): void;
 }
 
 /** Why a node with the record `own` must not take data from a source that shows this one, if it must not. */
@@ -97,8 +97,7 @@ export class Handshake {
     if (shown === undefined || file.state === undefined) return undefined;
     const isNews = shown.group !== own?.group || isNewer(shown, own);
     if (isNews && !electorate.adopt(shown)) throw new Error("in-sync.json cannot be written");
-    node.setback = undefined;
-    node.reconsider();
+    node.onAdmitted();
     return isClosed(shown) ? node.id : undefined;
   }
 
