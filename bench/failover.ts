@@ -38,6 +38,7 @@ const sentinel: Case = async (command, signal) => {
       sentinelConfig,
     });
     const [old] = deployment.nodes;
+    if (command === commandOf("redshank")) await deployment.untilInSync(old);
     const [writer, asker] = [
       await connect(old.port, NODE_PASSWORD),
       await connect(deployment.sentinels[0].port, SENTINEL_PASSWORD),

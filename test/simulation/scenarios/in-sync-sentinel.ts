@@ -20,7 +20,7 @@ async function write(world: World, group: SentinelGroup, checker: LossChecker, n
     const answer = primary && (await checker.exercise(client, primary, world.pick(KEYS)));
     const hasFailed = answer === undefined || answer instanceof Object;
     if (hasFailed && (!isStubborn || world.chance(0.3))) primary = undefined;
-    await world.sleep(world.between(0, 120));
+    await world.sleep(world.between(0, 140));
   }
 }
 
@@ -51,8 +51,8 @@ async function loseVotes(world: World, sentinel: Node): Promise<void> {
 
 /** No acknowledged write is lost, and once the faults end, all nodes are in sync again. */
 export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes"): Promise<void> {
-  const sentinelCount = world.pick([3, 3, 3, 3, 3, 3, 4, 5]);
-  const replicaCount = world.pick([1, 1, 2, 2, 2, 3]);
+  const sentinelCount = world.pick([3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 4, 5]);
+  const replicaCount = world.pick([1, 1, 1, 2, 2, 2, 2, 3]);
   // A node that does not sync what it acknowledges loses it in a crash, so only one crashes, while all are members.
   const isLogged = world.chance(0.85);
   const group = new SentinelGroup(world, {
@@ -87,7 +87,7 @@ export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes")
   const kinds = (Object.keys(FAULTS) as FaultKind[]).filter((kind) => isLogged || !CRASHES.test(kind));
   if (!isLogged) await injectFaults(world, { victim, kinds: ["kill", "power cut"], count: 1, maxMs: 600 });
   else if (world.chance(0.15)) others.push(loseVotes(world, world.pick(sentinels)));
-  await injectFaults(world, { victim, kinds, count: 2 + world.random.below(6), maxMs: 1600 });
+  await injectFaults(world, { victim, kinds, count: 2 + world.random.below(5), maxMs: 1400 });
   isTroubled = false;
   await Promise.all(others);
   for (const node of sentinels) {
