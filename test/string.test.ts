@@ -1,4 +1,7 @@
-import { expect, test } from "vitest";
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { RawClient } from "./support/raw-client.ts";
+import { REDIS_VERSION, startRedis } from "./support/server-process.ts";
 import { startServer } from "./support/test-server.ts";
 
 test("DIGEST is XXH3, as in Redis's documentation", async () => {
@@ -91,3 +94,20 @@ test("appending to a long string moves it only now and then", async () => {
   }
   expect(places.filter((place, i) => place !== places[i - 1]).length).toBeLessThan(60);
 });
+
+test.skipIf(REDIS_VERSION === undefined)(
+  "LCS finds the runs that Redis does, in strings of several words",
+  async () => {
+    const redis = await startRedis();
+    onTestFinished(() => redis.stop());
+    const clients = await Promise.all([(await startServer()).connect(), RawClient.connect(redis.port)]);
+    const text = fc.stringMatching(/^[abc]{0,130}$/, { size: "max" });
+    const pairs = fc.sample(fc.tuple(text, text), { seed: 3, numRuns: 300 });
+    const commands = pairs.flatMap(([a, b]) => [
+      ["MSET", "a", a, "b", b],
+      ["LCS", "a", "b", "IDX"],
+    ]);
+    const [ours, theirs] = await Promise.all(clients.map((client) => client.pipeline(commands)));
+    expect(ours).toEqual(theirs);
+  },
+);

@@ -34,8 +34,11 @@ export function replyTree(reply: Reply, tree: Tree): void {
     else reply.array(tree.length);
     for (const element of tree) replyTree(reply, element);
   } else {
-    const fields = Object.entries(tree).filter(([, value]) => value !== undefined);
-    reply.map(fields.length);
-    for (const element of fields.flat()) replyTree(reply, element as Tree);
+    const names = Object.keys(tree).filter((name) => tree[name] !== undefined);
+    reply.map(names.length);
+    for (const name of names) {
+      reply.bulkText(name);
+      replyTree(reply, tree[name] as Tree);
+    }
   }
 }

@@ -88,5 +88,5 @@ export class Admission {
 /** Queueing takes memory itself, whatever the command. */
 function transactionNeedsMemory(client: Client, command: Command): boolean {
   if (command.name === "exec") return client.transaction?.needsMemory ?? false;
-  return !["discard", "quit", "reset"].includes(command.name);
+  return !(command.isNeverQueued && ["discard", "quit", "reset"].includes(command.name));
 }

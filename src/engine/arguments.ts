@@ -146,8 +146,10 @@ export class Arguments {
     const copies: Slice[] = [];
     for (let i = 0, at = first; i < this.count; i++) {
       const start = at;
-      at = this.at(i).copyTo(region, start);
+      const original = this.at(i);
+      at = original.copyTo(region, start);
       copies.push(new Slice(region, start, at));
+      copies[i].hash = original.hash;
     }
     return new Arguments(copies);
   }

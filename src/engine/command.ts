@@ -114,6 +114,8 @@ const IMPLIED_CATEGORIES: Partial<Record<CommandFlag, AclCategory[]>> = {
   blocking: ["blocking"],
 };
 
+const TRANSACTION_CONTROL = ["EXEC", "DISCARD", "MULTI", "WATCH", "QUIT", "RESET"];
+
 /** Which writes a command's reply can tell of. */
 type Revelation = "nothing" | "first key" | "its keys" | "anything";
 
@@ -158,6 +160,8 @@ export class Command {
   readonly isScriptable: boolean;
   /** It subscribes or unsubscribes. */
   readonly isSubscription: boolean;
+  /** It runs at once in a transaction too. */
+  readonly isNeverQueued: boolean;
   /** It takes constant time, or nearly. */
   readonly isQuick: boolean;
   /** The index of the first argument after the name. */
@@ -194,6 +198,7 @@ export class Command {
     this.isProtected = this.has("protected");
     this.isScriptable = !this.has("noscript");
     this.isSubscription = spec.name.endsWith("SUBSCRIBE");
+    this.isNeverQueued = TRANSACTION_CONTROL.includes(spec.name);
     this.isQuick = spec.isQuick ?? this.has("fast");
     this.firstArgument = parent === undefined ? 1 : 2;
     this.needsMemory = this.has("denyoom");

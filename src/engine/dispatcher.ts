@@ -10,8 +10,6 @@ import { Redirection } from "./routing.ts";
 import type { LongTask } from "./suspension.ts";
 
 const INTERNAL_ERROR = new CommandError("ERR internal error: see the server's log");
-/** How a transaction's own commands are told from those that it queues. */
-const TRANSACTION_CONTROL = ["exec", "discard", "multi", "watch", "quit", "reset"];
 
 /** Runs the commands that `Admission` lets through, and sees to what follows from them. */
 export class Dispatcher {
@@ -111,8 +109,7 @@ export class Dispatcher {
     if (replyMode !== "on" && !confirms) client.mute();
     if (replyMode === "skip") client.replyMode = "on";
     if (refusal !== undefined || command === undefined) this.refuse(client, command, refusal as CommandError);
-    else if (transaction === undefined || TRANSACTION_CONTROL.includes(command.name))
-      this.runUnit(client, command, args);
+    else if (transaction === undefined || command.isNeverQueued) this.runUnit(client, command, args);
     else transaction.enqueue(client, command, args);
     if (client.hasAftermath && client !== this.engine.suspension.client) client.finishCommand();
   }

@@ -28,10 +28,15 @@ export class Stats {
   /** Handlers that failed through a fault of ours. */
   internalErrors = 0;
   readonly errorsByCode = new Map<string, number>();
+  /** Errors come in runs. */
+  private lastError = "";
+  private lastCode = "ERR";
 
   countError(message: string): void {
     this.errorReplies++;
-    const code = /^\S{1,32}(?= )/.exec(message)?.[0] ?? "ERR";
+    if (message !== this.lastError) this.lastCode = /^\S{1,32}(?= )/.exec(message)?.[0] ?? "ERR";
+    this.lastError = message;
+    const code = this.lastCode;
     const count = this.errorsByCode.get(code) ?? 0;
     if (count > 0 || this.errorsByCode.size < MAX_ERROR_CODES) this.errorsByCode.set(code, count + 1);
   }

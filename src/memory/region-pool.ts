@@ -2,7 +2,7 @@ import { Region } from "./region.ts";
 
 const MIN_SHIFT = 10;
 const MAX_SHIFT = 22;
-const MAX_POOLED_BYTES = 16 * 1024 * 1024;
+const MAX_POOLED_BYTES = 64 * 1024 * 1024;
 
 /** Lends I/O buffers, so that a connection holds one only while it has bytes under way. */
 export class RegionPool {
@@ -12,15 +12,16 @@ export class RegionPool {
   droppedBytes = 0;
   /** Indexed by the binary logarithm of the length. */
   private readonly shelves: Region[][] = Array.from({ length: MAX_SHIFT + 1 }, () => []);
-  private wasUsed = false;
+  /** The least that the pool has held since the last `trim`. So much was not needed. */
+  private idleBytes = 0;
 
   take(minimumBytes: number): Region {
     const shift = Math.max(MIN_SHIFT, 32 - Math.clz32(minimumBytes - 1));
     const pooled = shift <= MAX_SHIFT ? this.shelves[shift].pop() : undefined;
     const region = pooled ?? Region.allocate(shift <= MAX_SHIFT ? 1 << shift : minimumBytes);
     if (pooled !== undefined) this.pooledBytes -= pooled.length;
+    if (this.pooledBytes < this.idleBytes) this.idleBytes = this.pooledBytes;
     this.lentBytes += region.length;
-    this.wasUsed = true;
     return region;
   }
 
@@ -39,13 +40,17 @@ export class RegionPool {
     region.discard();
   }
 
-  /** Empties the pool if nothing was borrowed since the last call. */
+  /** Lets go of a quarter of what has not been needed since the last call, or of all if none was. */
   trim(): void {
-    if (!this.wasUsed) {
-      for (const shelf of this.shelves) shelf.length = 0;
-      this.droppedBytes += this.pooledBytes;
-      this.pooledBytes = 0;
+    const { idleBytes } = this;
+    let dueBytes = idleBytes === this.pooledBytes ? idleBytes : idleBytes / 4;
+    for (let shift = MAX_SHIFT; shift >= MIN_SHIFT; shift--) {
+      const shelf = this.shelves[shift];
+      const bytes = shelf.splice(0, Math.floor(dueBytes / 2 ** shift)).length << shift;
+      dueBytes -= bytes;
+      this.pooledBytes -= bytes;
+      this.droppedBytes += bytes;
     }
-    this.wasUsed = false;
+    this.idleBytes = this.pooledBytes;
   }
 }

@@ -70,7 +70,12 @@ export class Modules implements ModuleHooks, Registry {
   }
 
   get loaded(): LoadedModule[] {
-    return Array.from(this.hosts.values(), ({ module: { name, version }, origin }) => ({ name, version, ...origin }));
+    return Array.from(this.hosts.values(), ({ module: { name, version }, origin }) => ({
+      name,
+      version,
+      path: origin.path,
+      args: origin.args,
+    }));
   }
 
   /** The commands of the built-in modules are in the table already. */

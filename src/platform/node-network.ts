@@ -18,7 +18,7 @@ import type {
 import { NodeTlsContext } from "./node-tls.ts";
 import { formatAddress, StreamConnection } from "./stream-connection.ts";
 
-const READ_BUFFER_BYTES = 64 * 1024;
+const READ_BUFFER_BYTES = 256 * 1024;
 /** The most that Linux takes. */
 const MAX_KEEP_ALIVE_SECONDS = 32767;
 

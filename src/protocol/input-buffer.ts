@@ -4,12 +4,16 @@ import type { RegionPool } from "../memory/region-pool.ts";
 
 /** Offsets must stay small integers. */
 export const MAX_INPUT_BYTES = 2 ** 31 - 1 - 2 ** 20;
+const LONG_BYTES = 16 * 1024;
+const MAX_EXPECTED_BYTES = 2 * 1024 * 1024;
 
 /** Bytes that have arrived and wait to be parsed: `[start, end)` of `region`. It holds no memory while empty. */
 export class InputBuffer {
   region: Region = EMPTY_REGION;
   start = 0;
   end = 0;
+  /** The last long input is a guess at the next, which then need not be copied as it grows. */
+  private expectedBytes = 0;
   private readonly pool: RegionPool;
 
   constructor(pool: RegionPool) {
@@ -24,7 +28,8 @@ export class InputBuffer {
   growthFor(bytes: number): number {
     // Sliding down is worth it only while it frees more than it moves.
     const fits = this.end + bytes <= this.region.length || (this.length + bytes) * 2 <= this.region.length;
-    return fits ? 0 : Math.min(this.length * 2 + bytes, MAX_INPUT_BYTES);
+    if (fits) return 0;
+    return Math.min(Math.max(this.length * 2 + bytes, bytes >= LONG_BYTES ? this.expectedBytes : 0), MAX_INPUT_BYTES);
   }
 
   append(source: Region, start: number, end: number): void {
@@ -35,6 +40,7 @@ export class InputBuffer {
 
   /** Drops what lies before offset `at`. */
   consumeTo(at: number): void {
+    if (at - this.start >= LONG_BYTES) this.expectedBytes = Math.min(this.end, MAX_EXPECTED_BYTES);
     this.start = at;
     if (at === this.end) this.adopt(EMPTY_REGION, 0);
   }

@@ -132,8 +132,11 @@ export class OutputBuffer {
 
   /** In pieces, so that a huge value needs no huge buffer and the owner can stop it halfway. */
   private rawLong(bytes: Slice): void {
-    for (let from = 0; from < bytes.length && !this.isDiscarding; from += CHUNK_BYTES) {
-      this.raw(bytes.part(from, Math.min(from + CHUNK_BYTES, bytes.length)));
+    for (let from = 0; from < bytes.length && !this.isDiscarding; ) {
+      // The first piece fills the open chunk, which would otherwise take a system call for a few bytes.
+      const to = Math.min(from + (this.at < CHUNK_BYTES ? CHUNK_BYTES - this.at : CHUNK_BYTES), bytes.length);
+      this.raw(bytes.part(from, to));
+      from = to;
     }
   }
 

@@ -11,6 +11,9 @@ const CRLF = 0x0a0d;
 /** "+OK\r", little-endian. */
 const OK_START = 0x0d4b4f2b;
 const ZERO = 0x30;
+const STATUS = 0x2b;
+const ERROR = 0x2d;
+const BIG_NUMBER = 0x28;
 const BULK = 0x24;
 const INTEGER = 0x3a;
 const ARRAY = 0x2a;
@@ -28,7 +31,7 @@ const RESP3_HEADERS = { array: "*", set: "~", map: "%" };
 
 /** A line break in a status or error would let a user's text pass for a further reply. */
 function oneLine(text: string): string {
-  return text.replace(/[\r\n]/g, " ");
+  return text.includes("\n") || text.includes("\r") ? text.replace(/[\r\n]/g, " ") : text;
 }
 
 /** Encodes replies as RESP2 or RESP3, straight into the output. */
@@ -43,11 +46,11 @@ export class RespWriter extends OutputBuffer implements Reply {
   }
 
   status(text: string): void {
-    this.rawText(`+${oneLine(text)}\r\n`);
+    this.textLine(STATUS, text);
   }
 
   error(text: string): void {
-    this.rawText(`-${oneLine(text)}\r\n`);
+    this.textLine(ERROR, text);
   }
 
   integer(value: Int64): void {
@@ -82,7 +85,8 @@ export class RespWriter extends OutputBuffer implements Reply {
   }
 
   bigNumber(text: string): void {
-    this.typedText("(", oneLine(text));
+    if (this.protocol === 3) this.textLine(BIG_NUMBER, text);
+    else this.bulkText(oneLine(text));
   }
 
   bulk(bytes: Slice): void {
@@ -163,11 +167,10 @@ export class RespWriter extends OutputBuffer implements Reply {
     this.insertAt(mark, `${header}\r\n`);
   }
 
-  /** A line of its own type in RESP3, and a bulk string in RESP2. */
-  private typedText(type: string, text: string): void {
-    if (this.protocol === 2) return this.bulkText(text);
+  private textLine(type: number, text: string): void {
     this.reserve(text.length + 3);
-    this.endLine(writeText(text, this.region, writeText(type, this.region, this.at)));
+    this.region.view.setUint8(this.at, type);
+    this.endLine(writeText(oneLine(text), this.region, this.at + 1));
   }
 
   /**

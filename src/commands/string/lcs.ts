@@ -9,31 +9,45 @@ import { replyTree } from "../replies.ts";
 /** A stretch that the subsequence takes from both strings in one piece. */
 type Run = { aStart: number; bStart: number; length: number };
 
+/** So that the sum of two words is still a small integer. */
+const WORD_BITS = 30;
+const WORD_MASK = 2 ** WORD_BITS - 1;
+
+/**
+ * The usual table of lengths, with a row for each byte of `a`, and a bit for each cell: 0 where the length is greater
+ * than the one to its left. One addition carries a whole word of cells from a row to the next.
+ */
+function stepsOf(a: Slice, b: Slice, words: number): Int32Array {
+  const matchesByByte: (Int32Array | undefined)[] = [];
+  for (let i = 0; i < a.length; i++) matchesByByte[a.byteAt(i)] ??= new Int32Array(words);
+  for (let j = 0; j < b.length; j++) {
+    const matches = matchesByByte[b.byteAt(j)];
+    if (matches !== undefined) matches[(j / WORD_BITS) | 0] |= 1 << (j % WORD_BITS);
+  }
+  const rows = new Int32Array(a.length * words);
+  for (let i = 0; i < a.length; i++) {
+    const matches = matchesByByte[a.byteAt(i)] as Int32Array;
+    for (let word = 0, carry = 0; word < words; word++) {
+      const above = i === 0 ? WORD_MASK : rows[(i - 1) * words + word];
+      const sum = above + (above & matches[word]) + carry;
+      carry = sum >>> WORD_BITS;
+      rows[i * words + word] = (sum | (above & ~matches[word])) & WORD_MASK;
+    }
+  }
+  return rows;
+}
+
 /** The runs of a longest common subsequence, last one first. */
 function commonRuns(a: Slice, b: Slice): Run[] {
-  const width = b.length;
-  // Two rows of lengths are enough, with one bit a cell that says which way the walk back turns.
-  const dropsFromA = new Uint8Array(((a.length * width) >> 3) + 1);
-  let above = new Int32Array(width + 1);
-  let row = new Int32Array(width + 1);
-  for (let i = 0; i < a.length; i++) {
-    const byte = a.byteAt(i);
-    for (let j = 0, cell = i * width; j < width; j++, cell++) {
-      const turnsUp = above[j + 1] > row[j];
-      if (turnsUp) dropsFromA[cell >> 3] |= 1 << (cell & 7);
-      row[j + 1] = byte === b.byteAt(j) ? above[j] + 1 : turnsUp ? above[j + 1] : row[j];
-    }
-    [above, row] = [row, above];
-  }
-
+  const words = Math.ceil(b.length / WORD_BITS);
+  const rows = stepsOf(a, b, words);
   const runs: Run[] = [];
-  for (let i = a.length - 1, j = width - 1; i >= 0 && j >= 0; ) {
+  for (let i = a.length - 1, j = b.length - 1; i >= 0 && j >= 0; ) {
     let length = 0;
     for (; i >= 0 && j >= 0 && a.byteAt(i) === b.byteAt(j); i--, j--) length++;
-    const cell = i * width + j;
     if (length > 0) runs.push({ aStart: i + 1, bStart: j + 1, length });
-    else if (dropsFromA[cell >> 3] & (1 << (cell & 7))) i--;
-    else j--;
+    else if (rows[i * words + ((j / WORD_BITS) | 0)] & (1 << (j % WORD_BITS))) j--;
+    else i--;
   }
   return runs;
 }
