@@ -5,7 +5,7 @@ import type { RegionPool } from "../memory/region-pool.ts";
 /** Offsets must stay small integers. */
 export const MAX_INPUT_BYTES = 2 ** 31 - 1 - 2 ** 20;
 const LONG_BYTES = 16 * 1024;
-const MAX_EXPECTED_BYTES = 2 * 1024 * 1024;
+const MAX_EXPECTED_BYTES = 4 * 1024 * 1024;
 
 /** Bytes that have arrived and wait to be parsed: `[start, end)` of `region`. It holds no memory while empty. */
 export class InputBuffer {
@@ -29,7 +29,9 @@ export class InputBuffer {
     // Sliding down is worth it only while it frees more than it moves.
     const fits = this.end + bytes <= this.region.length || (this.length + bytes) * 2 <= this.region.length;
     if (fits) return 0;
-    return Math.min(Math.max(this.length * 2 + bytes, bytes >= LONG_BYTES ? this.expectedBytes : 0), MAX_INPUT_BYTES);
+    // The pool rounds its sizes up to a power of two, and beyond them it has nothing to lend.
+    const wanted = this.length + bytes + (this.length <= MAX_EXPECTED_BYTES / 2 ? this.length >> 1 : this.length);
+    return Math.min(Math.max(wanted, bytes >= LONG_BYTES ? this.expectedBytes : 0), MAX_INPUT_BYTES);
   }
 
   append(source: Region, start: number, end: number): void {
