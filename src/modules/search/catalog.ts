@@ -1,4 +1,5 @@
 import type { DatabaseView, KeyListener, ModuleHost, Slice } from "../../module-api/index.ts";
+import { PrefixTree } from "./prefix-tree.ts";
 import type { Definition } from "./schema/definition.ts";
 import { SearchIndex } from "./search-index.ts";
 
@@ -9,6 +10,7 @@ export class Catalog implements KeyListener {
   /** Whether it has had an index, or a part in a cluster's definitions, since the server started. */
   hasBeenUsed = false;
   private readonly host: ModuleHost;
+  private readonly byPrefix = new PrefixTree<SearchIndex>();
   private stopListening: (() => void) | undefined = undefined;
 
   constructor(host: ModuleHost) {
@@ -30,6 +32,7 @@ export class Catalog implements KeyListener {
     const index = new SearchIndex(this.host, name, definition);
     this.indexes.set(name, index);
     this.hasBeenUsed = true;
+    this.byPrefix.add(definition.prefixes, index);
     this.stopListening ??= this.host.listen(this);
     return index;
   }
@@ -37,6 +40,7 @@ export class Catalog implements KeyListener {
   drop(index: SearchIndex): void {
     for (const alias of this.aliasesOf(index)) this.aliases.delete(alias);
     this.indexes.delete(index.name);
+    this.byPrefix.remove(index.definition.prefixes, index);
     index.drop();
     if (this.indexes.size > 0) return;
     this.stopListening?.();
@@ -49,7 +53,7 @@ export class Catalog implements KeyListener {
   }
 
   keyChanged(db: DatabaseView, key: Slice, event: string | undefined): void {
-    if (db.index === 0) for (const index of this.indexes.values()) index.keyChanged(key, event);
+    if (db.index === 0) this.byPrefix.visit(key, (index) => index.keyChanged(key, event));
   }
 
   databaseReplaced(db: DatabaseView, cause: "flush" | "replacement"): void {

@@ -129,7 +129,7 @@ export class Contents implements FieldContext {
 
   /** Whether any document on the list is not deleted. */
   isInUse(list: PostingList | undefined): list is PostingList {
-    if (list === undefined) return false;
+    if (list === undefined || this.documents.deletedCount === 0) return list !== undefined;
     const reader = new PostingReader(list);
     let id = reader.seek(1);
     while (id !== END && !this.documents.has(id)) id = reader.seek(id + 1);

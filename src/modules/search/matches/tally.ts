@@ -1,6 +1,7 @@
 import { END } from "../store/ids.ts";
 import { PostingReader } from "../store/postings.ts";
 import type { Matches } from "./matches.ts";
+import type { Meter } from "./meter.ts";
 import type { Scorer } from "./scorer.ts";
 import { Union } from "./union.ts";
 
@@ -32,11 +33,14 @@ export class Tally {
   readonly ids = ids;
   readonly totals = totals;
   private readonly readers: readonly PostingReader[];
-  private readonly scorer: Scorer;
+  /** Where each reader stands, so that a step touches only those with something in its window. */
+private readonly nextIds: number[];
+private readonly scorer: Scorer;
   private start = 1;
 
   private constructor(readers: readonly PostingReader[], scorer: Scorer) {
     this.readers = readers;
+this.nextIds = readers.map(() => 0);
     this.scorer = scorer;
   }
 
@@ -52,16 +56,15 @@ export class Tally {
     return this.start !== END;
   }
 
-  /** About the work of a step. */
-  get cost(): number {
-    return this.readers.length;
-  }
-
   /** Returns how many it found. */
-  step(): number {
+  step(meter: Meter): number {
     const { start } = this;
     this.start = END;
-    for (const reader of this.readers) this.start = Math.min(this.start, this.add(reader, start));
+    const { readers, nextIds } = this;
+for (let i = 0; i < readers.length; i++) {
+  if (nextIds[i] < start + WINDOW) nextIds[i] = this.add(readers[i], start, meter);
+  this.start = Math.min(this.start, nextIds[i]);
+}
     let count = 0;
     for (let i = 0; i < marks.length; i++) {
       for (let word = marks[i]; word !== 0; word &= word - 1) {
@@ -76,14 +79,16 @@ export class Tally {
   }
 
   /** Returns the reader's first ID after the window. */
-  private add(reader: PostingReader, start: number): number {
+  private add(reader: PostingReader, start: number, meter: Meter): number {
     const end = Math.min(start + WINDOW, END);
     let id = reader.seek(start);
-    for (; id < end; id = reader.seek(id + 1)) {
+    let steps = 1;
+    for (; id < end; id = reader.seek(id + 1), steps++) {
       const place = id - start;
       marks[place >> 5] |= 1 << (place & 31);
       sums[place] += reader.score(this.scorer, id);
     }
+    meter.spend(steps);
     return id;
   }
 }

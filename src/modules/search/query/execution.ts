@@ -174,6 +174,7 @@ export class Execution {
         const field = this.indexOf(name, TextField);
         if (field !== undefined) mask[field.number] = 1;
       }
+      this.meter.spend(scope.length);
       if (!mask.includes(1)) return new NoMatches();
     }
     if (node.text === "") {
@@ -242,6 +243,7 @@ export class Execution {
       type,
       idf: this.scorer.idfOf(count),
       mask,
+      meter: this.meter,
       frequencies,
     });
   }

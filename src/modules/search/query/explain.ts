@@ -1,6 +1,8 @@
+import { CommandError } from "../../../module-api/index.ts";
 import { shownTerm } from "./expand.ts";
 import { narrow, type QueryNode } from "./nodes.ts";
 
+const MAX_BYTES = 4 * 1024 * 1024;
 const INDENT = "  ";
 const HEADINGS = { or: "UNION {", not: "NOT{", optional: "OPTIONAL{" };
 
@@ -35,7 +37,7 @@ function bodyOf(node: QueryNode, children: string, indent: string): string {
     case "optional":
       return `${HEADINGS[node.kind]}\n${children}${indent}}`;
     case "tag":
-      return `TAG:@${node.field} {\n${node.tags.map((tag) => explain(tag, indent + INDENT)).join("")}${indent}}`;
+      return `TAG:@${node.field} {\n${explainAll(node.tags, indent)}${indent}}`;
     case "range": {
       const { min, max, excludesMin, excludesMax } = node.range;
       return `NUMERIC {${decimal(min)} ${excludesMin ? "<" : "<="} @${node.field} ${excludesMax ? "<" : "<="} ${decimal(max)}}`;
@@ -57,11 +59,19 @@ function bodyOf(node: QueryNode, children: string, indent: string): string {
   }
 }
 
+function explainAll(nodes: readonly QueryNode[], outerIndent: string, scope?: readonly string[]): string {
+  let lines = "";
+  for (const node of nodes) {
+    lines += explain(node, outerIndent + INDENT, scope);
+    if (lines.length > MAX_BYTES) throw new CommandError(`An explanation is limited to ${MAX_BYTES} bytes`);
+  }
+  return lines;
+}
+
 /** The lines of FT.EXPLAIN. */
 export function explain(node: QueryNode, indent = "", outerScope?: readonly string[]): string {
   const scope = narrow(outerScope, node.scope);
-  const children =
-    "children" in node ? node.children.map((child) => explain(child, indent + INDENT, scope)).join("") : "";
+  const children = explainAll("children" in node ? node.children : [], indent, scope);
   const shownScope = scope === undefined || "field" in node ? "" : `@${scope.join("|") || "NULL"}:`;
   return `${indent}${shownScope}${bodyOf(node, children, indent)}${attributesOf(node)}\n`;
 }

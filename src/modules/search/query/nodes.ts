@@ -1,5 +1,7 @@
+import { CommandError } from "../../../module-api/index.ts";
 import type { Circle } from "../fields/geo.ts";
 import type { Matches } from "../matches/matches.ts";
+import { MAX_TEXT_FIELDS } from "../matches/occurrences.ts";
 import type { Execution } from "./execution.ts";
 
 /** What `=>{...}` and `@field:` say of a node. */
@@ -52,6 +54,13 @@ export type QueryNode = Attributes &
     | { readonly kind: "keys"; readonly keys: readonly string[] }
     | CustomNode
   );
+
+/** Refuses more names than an index can have text fields. */
+export function toScope(names: readonly string[]): readonly string[] {
+  const scope = [...new Set(names)];
+  if (scope.length > MAX_TEXT_FIELDS) throw new CommandError(`A scope is limited to ${MAX_TEXT_FIELDS} fields`);
+  return scope;
+}
 
 /** The fields that are in both. Undefined is all. */
 export function narrow(

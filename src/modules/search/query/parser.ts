@@ -10,7 +10,7 @@ import { lowerCase } from "../text/letter-case.ts";
 import { withoutEscapes, wordsOf } from "../text/tokenizer.ts";
 import { parseNearest } from "../vector/clauses.ts";
 import { COMPARISONS, parseBrackets, parseComparison, parseTags } from "./field-clauses.ts";
-import { narrow, type QueryNode } from "./nodes.ts";
+import { narrow, type QueryNode, toScope } from "./nodes.ts";
 import { ValueTokens } from "./values.ts";
 
 const MAX_DEPTH = 128;
@@ -188,7 +188,7 @@ class Parser {
     if (scope.length === 1 && tokens.peek().kind === "[") return parseBrackets(tokens, field, this.options.dialect);
     if (tokens.peek().kind === "*") throw tokens.error();
     const node = this.operand();
-    if (node !== undefined) node.scope = narrow(scope, node.scope);
+    if (node !== undefined) node.scope = narrow(toScope(scope), node.scope);
     return node;
   }
 }

@@ -27,7 +27,9 @@ function compile(form: PatternForm, text: string): number[] {
 /** Only the latest run is ever retried, so the time is at worst the product of the two lengths. */
 function fits(steps: readonly number[], { region, start, end }: Slice): boolean {
   const { bytes } = region;
-  let step = 0;
+  const last = steps[steps.length - 1];
+if (last >= 0 && (start === end || bytes[end - 1] !== last)) return false;
+let step = 0;
   let retryStep = -1;
   let retryAt = 0;
   for (let at = start; at < end; ) {

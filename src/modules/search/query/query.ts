@@ -6,7 +6,7 @@ import { MAX_DIALECT, OPTIONS } from "../options.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { type Language, languageNamed } from "../text/languages.ts";
 import { Expander } from "./expand.ts";
-import type { QueryNode } from "./nodes.ts";
+import { type QueryNode, toScope } from "./nodes.ts";
 import { parseQuery } from "./parser.ts";
 import { parseBound, rangeBetween } from "./values.ts";
 
@@ -96,8 +96,8 @@ export class QueryOptions {
   }
 
   private readFields(args: Arguments): void {
-    const fields = new Set(readList(args, "INFIELDS"));
-    this.fields = fields.size === 0 ? undefined : [...fields];
+    const fields = readList(args, "INFIELDS");
+    this.fields = fields.length === 0 ? undefined : toScope(fields);
   }
 
   private readParameters(args: Arguments): void {

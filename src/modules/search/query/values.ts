@@ -3,6 +3,8 @@ import { withoutEscapes } from "../text/tokenizer.ts";
 import { syntaxError, type Token, Tokens } from "./lexer.ts";
 import type { QueryNode, Range, TermNode } from "./nodes.ts";
 
+const MAX_SUBSTITUTED_BYTES = 16 * 1024 * 1024;
+
 /** One end of a range as text, such as `(5` or `-inf`. NaN if it is none. */
 export function parseBound(text: string): { value: number; isExcluded: boolean } {
   const isExcluded = text.startsWith("(");
@@ -17,6 +19,8 @@ export function rangeBetween(min: ReturnType<typeof parseBound>, max: ReturnType
 export class ValueTokens extends Tokens {
   private readonly parameters: ReadonlyMap<string, string> | undefined;
 
+  private substitutedBytes = 0;
+
   constructor(query: string, dialect: number, parameters: ReadonlyMap<string, string>) {
     super(query, dialect);
     this.parameters = dialect > 1 ? parameters : undefined;
@@ -26,6 +30,9 @@ export class ValueTokens extends Tokens {
     if (this.parameters === undefined) throw syntaxError(token);
     const value = this.parameters.get(token.text);
     if (value === undefined) throw new CommandError(`No such parameter \`${token.text}\``);
+    this.substitutedBytes += value.length;
+    if (this.substitutedBytes > MAX_SUBSTITUTED_BYTES)
+      throw new CommandError(`A query is limited to ${MAX_SUBSTITUTED_BYTES} bytes of parameters`);
     return value;
   }
 

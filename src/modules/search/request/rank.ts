@@ -52,8 +52,7 @@ function judgeAll(execution: Execution, judge: Judge): number {
   }
   const { ids, totals } = tally;
   while (tally.hasMore) {
-    const count = tally.step();
-    execution.meter.spend(count + tally.cost);
+    const count = tally.step(execution.meter);
     if (judge instanceof ScoreJudge) execution.scorer.bound(ids, totals, count);
     for (let i = 0; i < count; i++) {
       if (!execution.has(ids[i])) continue;

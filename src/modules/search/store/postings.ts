@@ -15,6 +15,7 @@
  */
 import { type Region, Slice } from "../../../module-api/index.ts";
 import { Matches } from "../matches/matches.ts";
+import type { Meter } from "../matches/meter.ts";
 import { FIELD_BITS, type Occurrences } from "../matches/occurrences.ts";
 import type { Scorer } from "../matches/scorer.ts";
 import { END } from "./ids.ts";
@@ -71,6 +72,8 @@ export interface Term {
   readonly type: "TEXT" | "TAG";
   readonly idf: number;
   readonly mask: FieldMask | undefined;
+  /** Charged for each record that is checked against the mask. */
+  readonly meter?: Meter;
   /** What one occurrence counts for in each text field. */
   readonly frequencies: readonly number[];
 }
@@ -169,6 +172,7 @@ export class PostingReader extends Matches {
   }
 
   private isInMask(mask: FieldMask): boolean {
+    this.term.meter?.spend(1);
     if (this.form !== GENERAL) return mask[this.form] === 1;
     for (this.firstNumber(); this.at < this.nextAt; ) {
       if (this.varint() & 1 && mask[this.view.getUint8(this.at++)] === 1) return true;

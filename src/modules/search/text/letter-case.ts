@@ -17,3 +17,27 @@ export function upperCase(text: string): string {
   if (bytes !== undefined && isUtf8(bytes)) return encodeUtf8(bytes.toString().toUpperCase());
   return text.replace(/[a-z]+/g, (letters) => letters.toUpperCase());
 }
+
+/** The characters of two bytes in lower case. 0 for the few whose lower case is longer, or depends on their place. */
+const TWO_BYTE_LOWER = Uint16Array.from({ length: 0x800 }, (_, code) => {
+  const lower = String.fromCharCode(code).toLowerCase();
+  return code >= 0x80 && code !== 0x3a3 && lower.length === 1 && lower.charCodeAt(0) < 0x800 ? lower.charCodeAt(0) : 0;
+});
+
+/**
+ * Does what `lowerCase` does to a word whose ASCII is in lower case already, if it has only common letters and no
+ * backslash. Otherwise it leaves the bytes spoilt, and returns false.
+ */
+export function lowerInPlace(bytes: Uint8Array, start: number, end: number): boolean {
+  for (let at = start; at < end; at++) {
+    const first = bytes[at];
+    if (first === 0x5c) return false;
+    if (first < 0x80) continue;
+    if (first >> 5 !== 6 || ++at === end || bytes[at] >> 6 !== 2) return false;
+    const lower = TWO_BYTE_LOWER[((first & 0x1f) << 6) | (bytes[at] & 0x3f)];
+    if (lower === 0) return false;
+    bytes[at - 1] = 0xc0 | (lower >> 6);
+    bytes[at] = 0x80 | (lower & 0x3f);
+  }
+  return true;
+}

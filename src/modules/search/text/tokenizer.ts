@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { decodeUtf8, encodeUtf8, Region, Slice } from "../../../module-api/index.ts";
 import { segment } from "./chinese.ts";
 import { CHINESE, type Language } from "./languages.ts";
-import { lowerCase } from "./letter-case.ts";
+import { lowerCase, lowerInPlace } from "./letter-case.ts";
 
 const SEPARATOR = 0;
 const BACKSLASH = 0x5c;
@@ -72,7 +72,11 @@ export class Tokenizer {
       seen |= byte === BACKSLASH ? 0x80 : byte;
       out[wordAt + at - start] = byte;
     }
-    if (seen > DELETE || at - start === WORD_BYTES) return this.nextUnusual(start);
+    if (
+      at - start === WORD_BYTES ||
+      (seen > DELETE && (this.isChinese || !lowerInPlace(out, wordAt, wordAt + at - start)))
+    )
+      return this.nextUnusual(start);
     this.at = at;
     this.start = start - this.text.start;
     this.end = at - this.text.start;
@@ -82,7 +86,7 @@ export class Tokenizer {
     return true;
   }
 
-  /** For words that are long, or have escapes or more than ASCII. */
+  /** For words that are long or Chinese, or have escapes or rare letters. */
   private nextUnusual(start: number): boolean {
     const { text } = this;
     const { bytes } = text.region;
