@@ -18,11 +18,18 @@ const SCHEMA =
 type Doc = Record<string, string>;
 type Clause = { text: string; holds(doc: Doc, fields: string[]): boolean };
 
-const wordsIn = (text = "") =>
+function remembered<Result>(compute: (text: string) => Result): (text?: string) => Result {
+  const results = new Map<string, Result>();
+  return (text = "") => results.get(text) ?? (results.set(text, compute(text)).get(text) as Result);
+}
+
+const stemOf = remembered<string>((word) => stemmer.stem(word));
+const wordsIn = remembered((text) =>
   text
     .toLowerCase()
     .split(/\W+/)
-    .filter((word) => word && !STOP_WORDS.includes(word));
+    .filter((word) => word && !STOP_WORDS.includes(word)),
+);
 
 function editDistance(a: string, b: string): number {
   let row = Array.from({ length: b.length + 1 }, (_, i) => i);
@@ -92,12 +99,12 @@ class Generator {
       text,
       holds: (doc, fields) => fields.some((field) => wordsIn(doc[field]).some(fits)),
     });
-    const stem = stemmer.stem(word);
+    const stem = stemOf(word);
     const [other, slop] = [this.queryWord(), this.below(3)];
     const pairIn = (words: string[], isNear: (gap: number) => boolean) =>
       words.some((a, i) => a === word && words.some((b, j) => b === other && isNear(j - i)));
     return this.pick([
-      any(word, (each) => each === word || each === stem || (each.length >= 4 && stemmer.stem(each) === stem)),
+      any(word, (each) => each === word || each === stem || (each.length >= 4 && stemOf(each) === stem)),
       any(`"${word}"`, (each) => each === word),
       any(`${word.slice(0, 2)}*`, (each) => each.startsWith(word.slice(0, 2))),
       any(`*${word.slice(-2)}`, (each) => each.endsWith(word.slice(-2))),

@@ -282,6 +282,8 @@ describe("indexes", () => {
     await run("FT.DROPINDEX a DD");
     expect(effects()).toEqual([["MULTI"], ["DEL", "1"], ["FT.DROPINDEX", "idx"], ["EXEC"]]);
     expect([await run("KEYS *"), await run("FT.ALIASDEL a")]).toEqual([["2"], error("does not exist")]);
+    await run("FT.CREATE old SCHEMA t TEXT");
+    expect([await run("FT.DROP old "), await run("DBSIZE")]).toEqual(["OK", 0]);
     await run("FLUSHALL");
     expect(await run("FT._LIST")).toEqual([]);
   });

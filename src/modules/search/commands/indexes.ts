@@ -79,6 +79,7 @@ function drop(call: ModuleCall, index: SearchIndex, withDocuments: boolean): voi
   call.reply.ok();
 }
 
+/** Some clients send an empty word in place of the keyword. */
 function acceptLast(args: Arguments, keyword: string): boolean {
   const isGiven = args.accept(keyword);
   if (args.hasNext && args.at(args.position).length > 0) throw unknownArgument(args);
@@ -93,6 +94,16 @@ const dropIndex = defineCommand({
   arity: -2,
   flags: ["write"],
   run: (call, args) => drop(call, findIndex(call, args.text(), UNKNOWN_INDEX), acceptLast(args, "DD")),
+});
+
+const dropWithDocuments = defineCommand({
+  name: "FT.DROP",
+  summary: "Deletes an index and, without KEEPDOCS, its documents. Older clients send it for FT.DROPINDEX.",
+  syntax: "index [KEEPDOCS]",
+  since: "1.0.0",
+  arity: -2,
+  flags: ["write"],
+  run: (call, args) => drop(call, findIndex(call, args.text(), UNKNOWN_INDEX), !acceptLast(args, "KEEPDOCS")),
 });
 
 const list = defineCommand({
@@ -154,6 +165,7 @@ export const INDEX_COMMANDS = [
   create,
   alter,
   dropIndex,
+  dropWithDocuments,
   list,
   aliasCommand("FT.ALIASADD", "Gives an index another name.", false),
   aliasCommand("FT.ALIASUPDATE", "Points an alias, new or not, at an index.", true),

@@ -34,13 +34,13 @@ export class Tally {
   readonly totals = totals;
   private readonly readers: readonly PostingReader[];
   /** Where each reader stands, so that a step touches only those with something in its window. */
-private readonly nextIds: number[];
-private readonly scorer: Scorer;
+  private readonly nextIds: number[];
+  private readonly scorer: Scorer;
   private start = 1;
 
   private constructor(readers: readonly PostingReader[], scorer: Scorer) {
     this.readers = readers;
-this.nextIds = readers.map(() => 0);
+    this.nextIds = readers.map(() => 0);
     this.scorer = scorer;
   }
 
@@ -61,10 +61,10 @@ this.nextIds = readers.map(() => 0);
     const { start } = this;
     this.start = END;
     const { readers, nextIds } = this;
-for (let i = 0; i < readers.length; i++) {
-  if (nextIds[i] < start + WINDOW) nextIds[i] = this.add(readers[i], start, meter);
-  this.start = Math.min(this.start, nextIds[i]);
-}
+    for (let i = 0; i < readers.length; i++) {
+      if (nextIds[i] < start + WINDOW) nextIds[i] = this.add(readers[i], start, meter);
+      this.start = Math.min(this.start, nextIds[i]);
+    }
     let count = 0;
     for (let i = 0; i < marks.length; i++) {
       for (let word = marks[i]; word !== 0; word &= word - 1) {

@@ -28,8 +28,8 @@ function compile(form: PatternForm, text: string): number[] {
 function fits(steps: readonly number[], { region, start, end }: Slice): boolean {
   const { bytes } = region;
   const last = steps[steps.length - 1];
-if (last >= 0 && (start === end || bytes[end - 1] !== last)) return false;
-let step = 0;
+  if (last >= 0 && (start === end || bytes[end - 1] !== last)) return false;
+  let step = 0;
   let retryStep = -1;
   let retryAt = 0;
   for (let at = start; at < end; ) {
