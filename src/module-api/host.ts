@@ -22,6 +22,8 @@ export interface DatabaseView {
   readonly index: number;
   readonly size: number;
   has(key: Slice): boolean;
+  /** Speeds up the lookups of these keys that follow, by overlapping their cache misses. It heeds the first 64. */
+  prefetch(keys: readonly Slice[]): void;
   value<Value>(key: Slice, type: DataType<Value>): Value | undefined;
   string(key: Slice): Slice | undefined;
   hash(key: Slice): HashView | undefined;

@@ -1,6 +1,7 @@
 import type { Database } from "../keyspace/database.ts";
 import { Hash } from "../keyspace/hash/hash.ts";
 import { NO_EXPIRY } from "../keyspace/records.ts";
+import { slotOf } from "../keyspace/slots.ts";
 import { ValueType } from "../keyspace/values.ts";
 import { type Handle, NONE } from "../memory/heap.ts";
 import { Slice } from "../memory/slice.ts";
@@ -12,6 +13,10 @@ import { typedValue } from "./values.ts";
 function lastMsOf({ keyspace }: Database, atMs: number): number {
   return keyspace.presentHorizonMs > keyspace.nowMs ? atMs - 1 : atMs;
 }
+
+/** Scratch space of one call. */
+const hashes = new Int32Array(64);
+const slots = new Uint16Array(hashes.length);
 
 class FieldsView implements HashView {
   private readonly hash: Hash;
@@ -60,6 +65,16 @@ export class View implements DatabaseView {
 
   has(key: Slice): boolean {
     return this.find(key) !== NONE;
+  }
+
+  prefetch(keys: readonly Slice[]): void {
+    const count = Math.min(keys.length, hashes.length);
+    for (let i = 0; i < count; i++) {
+      keys[i].guess = i;
+      hashes[i] = this.db.keyspace.storage.hasher.of(keys[i]);
+      if (this.db.table.slots !== undefined) slots[i] = slotOf(keys[i]);
+    }
+    this.db.table.entries.prefetch(hashes, count, slots);
   }
 
   value<Value>(key: Slice, type: DataType<Value>): Value | undefined {

@@ -58,7 +58,7 @@ function sizesOf({ documents, dictionaries, text, fields, memory }: Contents): S
     inverted_sz_mb: listBytes / MEGABYTE,
     vector_index_sz_mb: vectorBytes / MEGABYTE,
     vector_backlog: BigInt(sum(vectors, ({ backlogSize }) => backlogSize)),
-    doc_table_size_mb: documents.rows.length / MEGABYTE,
+    doc_table_size_mb: (documents.rows.length + documents.norms.length) / MEGABYTE,
     sortable_values_size_mb: sum(fields, ({ ranks }) => ranks?.bytes ?? 0) / MEGABYTE,
     key_table_size_mb: documents.keyBytes / MEGABYTE,
     tag_overhead_sz_mb: (termBytes - text.dictionary.termBytes) / MEGABYTE,

@@ -14,10 +14,10 @@ export interface Proximity {
 export class Intersection extends Matches {
   readonly type = "INTERSECT";
   private readonly parts: readonly Matches[];
-  private readonly rarestFirst: readonly Matches[];
+  protected readonly rarestFirst: readonly Matches[];
   private readonly proximity: Proximity | undefined;
   private readonly lists: readonly Occurrences[];
-  private readonly meter: Meter;
+  protected readonly meter: Meter;
 
   constructor(parts: readonly Matches[], proximity: Proximity | undefined, meter: Meter) {
     const rarestFirst = parts.toSorted((a, b) => a.estimate - b.estimate);
@@ -71,10 +71,12 @@ export class Intersection extends Matches {
       const part = rarestFirst[i];
       if (!part.accepts(id)) return Math.max(id + 1, part.id);
     }
-    return this.proximity === undefined || this.standsClose(this.proximity) ? id : id + 1;
+    return this.standsClose() ? id : id + 1;
   }
 
-  private standsClose({ isExact, slop, isInOrder }: Proximity): boolean {
+  protected standsClose(): boolean {
+    if (this.proximity === undefined) return true;
+    const { isExact, slop, isInOrder } = this.proximity;
     const { parts, lists } = this;
     let count = 0;
     for (let i = 0; i < parts.length; i++) {

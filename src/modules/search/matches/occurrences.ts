@@ -3,7 +3,7 @@ export const MAX_TEXT_FIELDS = 1 << FIELD_BITS;
 /** Later words all count as standing here. */
 export const MAX_POSITION = 2 ** 23 - 1;
 
-const NEXT_POSITION = 1 << FIELD_BITS;
+export const NEXT_POSITION = 1 << FIELD_BITS;
 const NO_VALUES = new Int32Array(0);
 
 /** Where words stand in one document. Each value is a position, which runs on through all fields, above a field. */

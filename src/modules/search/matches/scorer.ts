@@ -32,11 +32,13 @@ export class Scorer {
   readonly ofFilter: number;
   private readonly isStandard: boolean;
   private readonly isTfIdf: boolean;
+  private readonly isDefault: boolean;
   private readonly countsSpread: boolean;
   private readonly normWord: number;
   private readonly documentCount: number;
   private readonly averageLength: number;
   private readonly rows: Int32Array;
+  private readonly norms: Uint8Array;
   private readonly scores: Float32Array;
   private readonly similarityOf: (id: number) => number;
   private readonly left = new Occurrences();
@@ -54,6 +56,8 @@ export class Scorer {
     this.takesBestOfUnion = name === "DISMAX";
     this.isStandard = name === "BM25STD" || name === "BM25STD.TANH";
     this.isTfIdf = name === "TFIDF" || name === "TFIDF.DOCNORM";
+    this.isDefault = name === "TFIDF";
+    this.norms = documents.norms.uint8;
     this.countsSpread = this.isTfIdf || name === "BM25";
     this.normWord = name === "TFIDF" ? MAX_FREQUENCY : LENGTH;
     this.documentCount = size;
@@ -91,16 +95,7 @@ export class Scorer {
 
   /** Turns the most that each document's parts score into the most that it scores. */
   bound(ids: Int32Array, sums: Float64Array, count: number): void {
-    const { rows, scores, normWord } = this;
-    if (this.isTfIdf) {
-      // A loop so short has the rows of many documents on their way from memory at once.
-      for (let i = 0; i < count; i++) {
-        const row = ids[i] * ROW_WORDS;
-        sums[i] = Math.abs(scores[row + SCORE] * sums[i]) / (rows[row + normWord] || 1);
-      }
-    } else {
-      for (let i = 0; i < count; i++) sums[i] = Math.abs(this.beforeSpread(sums[i], ids[i]));
-    }
+    for (let i = 0; i < count; i++) sums[i] = Math.abs(this.beforeSpread(sums[i], ids[i]));
   }
 
   /** Says how `ofDocument` came about, as a line and the explanations of its parts. */
@@ -123,6 +118,11 @@ export class Scorer {
   }
 
   private beforeSpread(sum: number, id: number): number {
+    const norm = this.isDefault ? this.norms[id] : 0;
+    return norm === 0 ? this.byRow(sum, id) : sum / norm;
+  }
+
+  private byRow(sum: number, id: number): number {
     const documentScore = this.scores[id * ROW_WORDS + SCORE];
     if (this.isTfIdf) return this.normOf(id) === 0 ? 0 : (documentScore * sum) / this.normOf(id);
     const { name } = this;

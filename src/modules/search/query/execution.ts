@@ -10,6 +10,7 @@ import { AllMatches, ListedMatches, NoMatches, NumberMatches } from "../matches/
 import type { Matches } from "../matches/matches.ts";
 import { Meter } from "../matches/meter.ts";
 import { Negation, Optional } from "../matches/negation.ts";
+import { Phrase } from "../matches/phrase.ts";
 import { Scorer } from "../matches/scorer.ts";
 import { Union } from "../matches/union.ts";
 import { OPTIONS } from "../options.ts";
@@ -123,7 +124,7 @@ export class Execution {
       case "fuzzy":
         return this.openText(node, scope);
       case "and":
-        return new Intersection(parts, this.proximityOf(node), this.meter);
+        return this.intersect(parts, this.proximityOf(node));
       case "or":
         return this.unite(parts, false);
       case "not":
@@ -158,6 +159,12 @@ export class Execution {
     const isInOrder = node.isInOrder ?? (node.isExact || this.query.options.isInOrder);
     if (slop < 0 && !isInOrder) return undefined;
     return { isExact: slop === 0 && isInOrder, slop: slop < 0 ? Infinity : slop, isInOrder };
+  }
+
+  private intersect(parts: readonly Matches[], proximity: Proximity | undefined): Matches {
+    const words = parts.filter((part) => part instanceof PostingReader).filter(({ hasPositions }) => hasPositions);
+    const isPhrase = proximity?.isExact && words.length === parts.length && words.length > 1;
+    return isPhrase ? new Phrase(words, this.meter) : new Intersection(parts, proximity, this.meter);
   }
 
   private unite(all: readonly Matches[], isExpansion: boolean): Matches {

@@ -56,10 +56,10 @@ class FieldLoader {
     this.hidden = [...names, ...special.map(({ text }) => text)];
   }
 
-  load(id: number): Text[] {
+  load(id: number, key: Slice): Text[] {
     const { execution, hidden } = this;
     const fields: Text[] = [];
-    const document = execution.index.open(id);
+    const document = execution.index.definition.source.open(execution.index.db, key);
     if (document === undefined) return fields;
     for (const { name, read } of this.outputs) {
       const value = read(document, id);
@@ -67,7 +67,7 @@ class FieldLoader {
     }
     if (hidden !== undefined) {
       document.each(execution.query.options.dialect, (name, value) => {
-        if (!hidden.some((each) => spells(name, each))) fields.push(name, value);
+        if (hidden.length === 0 || !hidden.some((each) => spells(name, each))) fields.push(name, value);
       });
     }
     execution.meter.spend(LOAD_STEPS + fields.length + this.outputs.length);
@@ -102,13 +102,15 @@ export function collect(execution: Execution, request: SearchRequest, { total, h
   const page = hits.slice(request.offset);
   const highlighter = request.markup.isEmpty ? undefined : new Highlighter(execution, request, page);
   const hasPayloads = flags.has("WITHPAYLOADS");
-  const resultOf = ({ id, score, explanation, sortKey }: Hit): Result => ({
-    key: execution.contents.documents.keyOf(id),
+  const keys = execution.contents.documents.keysOf(page.map(({ id }) => id));
+  if (loader !== undefined) execution.index.db.prefetch(keys);
+  const resultOf = ({ id, score, explanation, sortKey }: Hit, i: number): Result => ({
+    key: keys[i],
     score,
     explanation,
     payload: hasPayloads ? execution.payloadOf(id) : undefined,
     sortKey,
-    fields: loader === undefined ? [] : (highlighter?.apply(id, loader.load(id)) ?? loader.load(id)),
+    fields: loader === undefined ? [] : (highlighter?.apply(id, loader.load(id, keys[i])) ?? loader.load(id, keys[i])),
   });
   return { total, results: page.map(resultOf) };
 }

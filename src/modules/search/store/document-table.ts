@@ -3,6 +3,7 @@
  *
  *   row    | entry: handle | maxFrequency: i32 | length: i32 | score: f32 |      one for each ID; NONE once deleted
  *   entry  | id: i32 | key: prefixed |                                           in a hash table
+ *   norm   | maxFrequency: u8 |      one for each ID; 0 unless it fits and the score is 1. Unlike rows, they stay in the cache
  */
 import {
   type Block,
@@ -17,6 +18,7 @@ import {
   prefixedSize,
   Slice,
   type Storage,
+  touch,
   writePrefixed,
 } from "../../../module-api/index.ts";
 import { FIRST_BLOCK_BYTES, reserve, trim } from "./blocks.ts";
@@ -30,6 +32,9 @@ const KEY_OFFSET = 4;
 /** What one block has rows for. */
 const MAX_ID = 50_000_000;
 
+/** Scratch space of one call. */
+const batch = new Int32Array(64);
+
 export class DocumentTable {
   lastId = 0;
   /** See `without`. */
@@ -38,6 +43,7 @@ export class DocumentTable {
   totalLength = 0;
   /** Good until the next write, like any view of a block. */
   readonly rows: Block;
+  readonly norms: Block;
   private readonly storage: Storage;
   private readonly heap: Heap;
   private readonly memory: Memory;
@@ -50,6 +56,7 @@ export class DocumentTable {
     this.memory = memory;
     this.table = new HashTable(storage, KEY_OFFSET);
     this.rows = memory.allocate(FIRST_BLOCK_BYTES);
+    this.norms = memory.allocate(FIRST_BLOCK_BYTES);
   }
 
   get size(): number {
@@ -79,9 +86,18 @@ export class DocumentTable {
     return this.table.keyOf(this.rows.int32[id * ROW_WORDS], into);
   }
 
+  /** Like `keyOf`, with the cache misses overlapped. */
+  keysOf(ids: readonly number[]): Slice[] {
+    const rows = this.rows.int32;
+    for (let i = 0; i < Math.min(ids.length, batch.length); i++) batch[i] = rows[ids[i] * ROW_WORDS];
+    touch(this.heap, batch, Math.min(ids.length, batch.length), 0);
+    return ids.map((id) => this.keyOf(id));
+  }
+
   add(key: Slice, score: number): number {
     if (this.lastId === MAX_ID) throw new CommandError(`An index is limited to ${MAX_ID} documents`);
     reserve(this.memory, this.rows, (this.lastId + 2) * ROW_WORDS * 4);
+    reserve(this.memory, this.norms, this.lastId + 2);
     const entry = this.heap.allocate(KEY_OFFSET + prefixedSize(key.length));
     const id = ++this.lastId;
     this.entryBytes += this.heap.capacity(entry);
@@ -98,6 +114,8 @@ export class DocumentTable {
     rows[id * ROW_WORDS + MAX_FREQUENCY] = maxFrequency;
     rows[id * ROW_WORDS + LENGTH] = length;
     this.totalLength += length;
+    const isPlain = maxFrequency <= 0xff && this.rows.float32[id * ROW_WORDS + SCORE] === 1;
+    this.norms.uint8[id] = isPlain ? maxFrequency : 0;
   }
 
   remove(id: number): void {
@@ -127,6 +145,7 @@ export class DocumentTable {
   /** Closes the gaps that deleted documents left. */
   renumber(): Renumbering {
     const rows = this.rows.int32;
+    const norms = this.norms.uint8;
     const newIds = new Int32Array(this.lastId + 1);
     this.lastId = 0;
     for (let id = 1; id < newIds.length; id++) {
@@ -135,10 +154,12 @@ export class DocumentTable {
       newIds[id] = newId;
       if (newId === id) continue;
       this.setId(rows[id * ROW_WORDS], newId);
+      norms[newId] = norms[id];
       for (let i = 0; i < ROW_WORDS; i++) rows[newId * ROW_WORDS + i] = rows[id * ROW_WORDS + i];
     }
     rows.fill(0, (this.lastId + 1) * ROW_WORDS);
     trim(this.memory, this.rows, (this.lastId + 1) * ROW_WORDS * 4);
+    trim(this.memory, this.norms, this.lastId + 1);
     return newIds;
   }
 

@@ -111,6 +111,10 @@ export class PostingReader extends Matches {
     this.mask = term.mask;
   }
 
+  get hasPositions(): boolean {
+    return this.list.hasPositions;
+  }
+
   override get label(): string {
     return this.term.text;
   }
@@ -142,8 +146,18 @@ export class PostingReader extends Matches {
     return END;
   }
 
+  /** The same as its parent's, where the compiler knows which `seek` is meant. */
+  override accepts(id: number): boolean {
+    return this.seek(id) === id;
+  }
+
   body(into: Slice): Slice {
     return into.set(this.list.records.region, this.bodyAt, this.nextAt);
+  }
+
+  /** In a list with positions. 0 if the record has another form. */
+  onlyOccurrence(): number {
+    return this.form === GENERAL ? 0 : (this.firstNumber() << FIELD_BITS) | this.form;
   }
 
   override addOccurrences(out: Occurrences): void {
