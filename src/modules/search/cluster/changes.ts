@@ -24,6 +24,7 @@ const ALREADY_DONE: Readonly<Record<string, string>> = {
   "FT.CREATE": "Index already exists",
   "FT.ALTER": "Duplicate field in schema",
   "FT.DROPINDEX": "Unknown Index name",
+  "FT.DROP": "Unknown Index name",
   "FT.ALIASADD": "Alias already exists",
   "FT.ALIASDEL": "Alias does not exist",
 };
