@@ -15,7 +15,7 @@ const DICTIONARY = "/usr/share/dictd/gcide";
 const REDISEARCH = "/usr/lib/redis/modules/redisearch.so";
 const BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const SCHEMA = "SCHEMA word TEXT WEIGHT 2 body TEXT kind TAG size NUMERIC SORTABLE".split(" ");
-const QUERY_COUNT = 2000;
+const QUERY_COUNT = 5000;
 const COMPARED_QUERIES = 100;
 const MB = 1e6;
 
