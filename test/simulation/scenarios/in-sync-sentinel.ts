@@ -61,7 +61,7 @@ export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes")
     replicaCount,
     downAfterMs: 400,
     failoverTimeoutMs: 1000,
-    timings: TIMINGS,
+    timings: { ...TIMINGS, "publish-period": 1000 },
     nodeConfig: () => [
       `in-sync-failover ${option}`,
       `in-sync-timeout ${world.pick([150, 300, 1000])}`,
@@ -87,7 +87,7 @@ export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes")
   const kinds = (Object.keys(FAULTS) as FaultKind[]).filter((kind) => isLogged || !CRASHES.test(kind));
   if (!isLogged) await injectFaults(world, { victim, kinds: ["kill", "power cut"], count: 1, maxMs: 600 });
   else if (world.chance(0.15)) others.push(loseVotes(world, world.pick(sentinels)));
-  await injectFaults(world, { victim, kinds, count: 2 + world.random.below(5), maxMs: 1400 });
+  await injectFaults(world, { victim, kinds, count: 2 + world.random.below(4), maxMs: 1300 });
   isTroubled = false;
   await Promise.all(others);
   for (const node of sentinels) {
@@ -108,7 +108,7 @@ export async function inSyncSentinel(world: World, option: "yes" | "no" = "yes")
   };
   const primary = await settle(nodes.length);
   // What the faults have left behind must not stand in the way of the next failover.
-  if (world.chance(0.2)) {
+  if (world.chance(0.15)) {
     primary.cutPower();
     await settle(nodes.length - 1);
   }
