@@ -1,22 +1,16 @@
 import type { Reader } from "../expression/compile.ts";
 import { compareData, type Datum, isList, sizeOf, toNumber } from "../expression/datum.ts";
 import { Best } from "../request/best.ts";
+import { ENTRY_BYTES, identityOf } from "./numbering.ts";
 import type { Row, Run } from "./stage.ts";
 
-/** About what a `Map` takes for an entry, with its spare room. */
-export const ENTRY_BYTES = 64;
-
-/** One reducer's work on one group. */
+/** One reducer's work on one group. See `Reduction`. */
 export interface Accumulator {
   add(row: Row): void;
   result(): Datum;
-  /** All that `merge` needs to take over its rows on another node. */
   state(): Datum;
   merge(state: Datum): void;
 }
-
-/** Looks up the properties that it needs, and returns what starts a group. */
-export type Reducer = (readerOf: (name: string) => Reader<Row>, run: Run) => () => Accumulator;
 
 /** What a reducer of one property works with. */
 export interface Input {
@@ -29,65 +23,6 @@ export abstract class Reducing {
 
   constructor(input: Input) {
     this.input = input;
-  }
-}
-
-export class Count implements Accumulator {
-  private count = 0;
-
-  add(): void {
-    this.count++;
-  }
-
-  result(): number {
-    return this.count;
-  }
-
-  state(): number {
-    return this.count;
-  }
-
-  merge(count: number): void {
-    this.count += count;
-  }
-}
-
-export type Statistic = "SUM" | "AVG" | "MIN" | "MAX";
-
-/** Each is 0 for a group without numbers. */
-export class Summary extends Reducing implements Accumulator {
-  private readonly statistic: Statistic;
-  private count = 0;
-  private value = 0;
-
-  constructor(input: Input, statistic: Statistic) {
-    super(input);
-    this.statistic = statistic;
-  }
-
-  add(row: Row): void {
-    const number = toNumber(this.input.read(row));
-    if (number !== undefined) this.include(1, number);
-  }
-
-  result(): number {
-    return this.statistic === "AVG" ? this.value / (this.count || 1) : this.value;
-  }
-
-  state(): Datum {
-    return [this.count, this.value];
-  }
-
-  merge([count, value]: readonly number[]): void {
-    if (count > 0) this.include(count, value);
-  }
-
-  private include(count: number, value: number): void {
-    if (this.count === 0) this.value = value;
-    else if (this.statistic === "MIN") this.value = Math.min(this.value, value);
-    else if (this.statistic === "MAX") this.value = Math.max(this.value, value);
-    else this.value += value;
-    this.count += count;
   }
 }
 
@@ -169,56 +104,39 @@ export class Quantile extends ReducingNumbers implements Accumulator {
   }
 }
 
-/** Equal for equal data. That of a list has a character which no byte string has. */
-export function identityOf(datum: Datum): Datum {
-  return isList(datum) ? `\u0100${JSON.stringify(datum)}` : datum;
-}
-
-abstract class Distinct extends Reducing {
-  protected readonly values = new Map<Datum, Datum>();
+/** Takes each element of a list. */
+export class DistinctList extends Reducing implements Accumulator {
+  private readonly values = new Map<Datum, Datum>();
 
   constructor(input: Input) {
     super(input);
     input.run.charge(3 * ENTRY_BYTES);
   }
 
-  state(): Datum {
-    return [...this.values.values()];
-  }
-
-  merge(values: readonly Datum[]): void {
-    this.input.run.meter.spend(values.length);
-    for (const value of values) this.include(value);
-  }
-
-  protected include(value: Datum): void {
-    if (isList(value)) this.input.run.meter.spend(sizeOf(value) >> 3);
-    const identity = identityOf(value);
-    if (value === undefined || this.values.has(identity)) return;
-    this.input.run.charge(ENTRY_BYTES + sizeOf(value));
-    this.values.set(identity, value);
-  }
-}
-
-export class DistinctCount extends Distinct implements Accumulator {
-  add(row: Row): void {
-    this.include(this.input.read(row) ?? undefined);
-  }
-
-  result(): number {
-    return this.values.size;
-  }
-}
-
-export class DistinctList extends Distinct implements Accumulator {
   add(row: Row): void {
     const datum = this.input.read(row);
     if (isList(datum)) this.merge(datum);
-    else this.include(datum);
+    else if (datum !== undefined) this.include(datum);
   }
 
   result(): Datum {
-    return this.state();
+    return [...this.values.values()];
+  }
+
+  state(): Datum {
+    return this.result();
+  }
+
+  merge(values: readonly Datum[]): void {
+    this.input.run.meter.spend(sizeOf(values) >> 4);
+    for (const value of values) this.include(value);
+  }
+
+  private include(value: Datum): void {
+    const identity = identityOf(value);
+    if (this.values.has(identity)) return;
+    this.input.run.charge(ENTRY_BYTES + sizeOf(value));
+    this.values.set(identity, value);
   }
 }
 

@@ -4,7 +4,7 @@ import { rankOf, type SortKey } from "../fields/sort-key.ts";
 import { Best } from "../request/best.ts";
 import type { Column } from "../store/column.ts";
 import type { ArrangeStep } from "./request.ts";
-import type { Scope } from "./scope.ts";
+import type { FirstNumbers, Scope } from "./scope.ts";
 import type { Gatherer, Row, Run, Stage } from "./stage.ts";
 
 const KEPT_BYTES = 64;
@@ -30,13 +30,16 @@ export class Arranging implements Gatherer {
   private readonly run: Run;
   private readonly readers: readonly Reader<Row>[];
   private readonly directions: readonly number[];
+  /** Of the first key. */
   private readonly ranks: Column | undefined;
+  private readonly numbers: FirstNumbers | undefined;
   /** Undefined for an empty page. */
   private readonly best: Best<Kept> | undefined;
   /** How many rows it needs to see. */
   private readonly wanted: number;
   private worst: Kept | undefined = undefined;
-  private worstRank = 0;
+  /** The first key of `worst`, as its number or its rank. NaN if it has neither. */
+  private threshold = Number.NaN;
   private count = 0;
 
   constructor(step: ArrangeStep, scope: Scope, run: Run, countsAll: boolean) {
@@ -48,6 +51,7 @@ export class Arranging implements Gatherer {
     this.readers = properties.map(({ read }) => read);
     this.directions = properties.map((_, i) => (keys[i]?.isDescending ? -1 : 1));
     this.ranks = properties[0]?.ranks;
+    this.numbers = properties[0]?.numbers;
     this.best = count === 0 ? undefined : new Best(offset + count, (a, b) => this.compare(a, b));
     // Groups cost nothing more to count.
     const mayStop = keys.length === 0 && count > 0 && !countsAll && scope.identifiers.length === 0;
@@ -56,14 +60,8 @@ export class Arranging implements Gatherer {
 
   push(row: Row): boolean {
     const { best, worst } = this;
-    if (best !== undefined && (worst === undefined || this.precedes(row, worst))) {
-      const keys = this.readers.map((read) => read(row));
-      const bytes = KEPT_BYTES + sizeOf(keys) + sizeOf(row.values);
-      this.run.charge(bytes - (worst?.bytes ?? 0));
-      best.offer({ id: row.id, values: row.values.slice(), keys, arrival: this.count, bytes });
-      this.worst = best.worst;
-      if (this.ranks !== undefined) this.worstRank = rankOf(this.worst?.keys[0] as SortKey);
-    }
+    if (best !== undefined && (worst === undefined || (!this.isBeyondThreshold(row.id) && this.precedes(row, worst))))
+      this.keep(row, best);
     return ++this.count < this.wanted;
   }
 
@@ -84,11 +82,26 @@ export class Arranging implements Gatherer {
     this.count += leftOut;
   }
 
+  private keep(row: Row, best: Best<Kept>): void {
+    const keys = this.readers.map((read) => read(row));
+    const bytes = KEPT_BYTES + sizeOf(keys) + sizeOf(row.values);
+    this.run.charge(bytes - (this.worst?.bytes ?? 0));
+    best.offer({ id: row.id, values: row.values.slice(), keys, arrival: this.count, bytes });
+    this.worst = best.worst;
+    const key = this.worst?.keys[0];
+    this.threshold = typeof key === "number" ? key : rankOf(key as SortKey) || Number.NaN;
+  }
+
+  /** Settles most rows without reading a value. */
+  private isBeyondThreshold(id: number): boolean {
+    const { numbers, ranks, directions, threshold } = this;
+    if (numbers !== undefined) return numbers.has(id) && directions[0] * (numbers.get(id) - threshold) > 0;
+    return ranks !== undefined && directions[0] * (ranks.get(id) - threshold) > 0;
+  }
+
   /** Reads no more of the row than it takes to tell. */
   private precedes(row: Row, { keys }: Kept): boolean {
-    const { readers, directions, ranks, worstRank } = this;
-    const isRanked = ranks !== undefined && worstRank !== 0 && row.id !== 0;
-    if (isRanked && directions[0] * (ranks.get(row.id) - worstRank) > 0) return false;
+    const { readers, directions } = this;
     for (let i = 0; i < readers.length; i++) {
       const order = compareKeys(readers[i](row), keys[i], directions[i]);
       if (order !== 0) return order < 0;

@@ -1,5 +1,6 @@
 import type { Datum } from "../expression/datum.ts";
-import { type Accumulator, ENTRY_BYTES, identityOf, Reducing } from "./accumulators.ts";
+import { type Accumulator, Reducing } from "./accumulators.ts";
+import { ENTRY_BYTES, identityOf } from "./numbering.ts";
 import type { Row } from "./stage.ts";
 
 const INDEX_BITS = 10;

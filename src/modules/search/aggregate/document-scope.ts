@@ -7,16 +7,14 @@ import { NumericField } from "../fields/numeric.ts";
 import { sortKeyOf } from "../fields/sort-key.ts";
 import type { Matches } from "../matches/matches.ts";
 import type { Meter } from "../matches/meter.ts";
-import type { Execution } from "../query/execution.ts";
+import { Execution } from "../query/execution.ts";
 import { pathOf } from "../request/collect.ts";
 import { LOAD_STEPS } from "../request/rank.ts";
 import type { SearchIndex } from "../search-index.ts";
 import type { AggregateRequest } from "./request.ts";
-import { type Property, Scope } from "./scope.ts";
+import { FirstNumbers, type Property, Scope } from "./scope.ts";
 import { SortableTexts } from "./sortable-texts.ts";
 import type { Row } from "./stage.ts";
-
-type Loader = (id: number) => Datum;
 
 /** An `Execution` or, on a node that merges its shards' rows, a stand-in for one. */
 export type Origin = Pick<Execution, "index" | "contents" | "meter" | "yields">;
@@ -35,7 +33,8 @@ export class DocumentScope extends Scope {
   private readonly origin: Origin;
   private readonly index: SearchIndex;
   private readonly dialect: number;
-  private readonly loaders: { readonly place: number; readonly load: Loader }[] = [];
+  private readonly hasDocuments: boolean;
+  private readonly loaders: { readonly place: number; readonly load: Reader<Row> }[] = [];
   /** Those that come from the query or an APPLY, which LOAD leaves as they are. */
   private readonly computed = new Map<string, Property>();
   private readonly scorePlace: number | undefined;
@@ -50,10 +49,15 @@ export class DocumentScope extends Scope {
     this.origin = origin;
     this.index = origin.index;
     this.dialect = options.dialect;
+    this.hasDocuments = origin instanceof Execution;
     for (const [name, numbers] of origin.yields) {
-      this.computed.set(name, this.add(name, { read: this.reader((id) => numbers.get(id)) }));
+      this.computed.set(name, this.add(name, { read: this.reader(({ id }) => numbers.get(id)) }));
     }
     this.scorePlace = addsScores ? this.define("__score") : undefined;
+  }
+
+  private get isJson(): boolean {
+    return this.index.definition.source.name === "JSON";
   }
 
   override define(name: string): number {
@@ -77,7 +81,7 @@ export class DocumentScope extends Scope {
   }
 
   loadAll(): void {
-    this.readAll ??= this.reader((id) => {
+    this.readAll ??= this.reader(({ id }) => {
       const pairs: string[] = [];
       this.open(id)?.each(this.dialect, (name, value) => pairs.push(name.toString(), value.toString()));
       return pairs;
@@ -102,7 +106,7 @@ export class DocumentScope extends Scope {
 
   override detach(row: Row): Datum[] {
     const values = super.detach(row);
-    for (const { place, load } of this.loaders) values[place] = load(row.id);
+    for (const { place, load } of this.loaders) values[place] = load(row);
     return values;
   }
 
@@ -125,49 +129,50 @@ export class DocumentScope extends Scope {
     return property;
   }
 
-  private reader(load: Loader): Reader<Row> {
+  /** Where the documents are not at hand, it reads what `detach` made of them. */
+  private reader(load: Reader<Row>): Reader<Row> {
     const place = this.newPlace();
     this.loaders.push({ place, load });
-    return (row) => (row.id === 0 ? row.values[place] : load(row.id));
+    return this.hasDocuments ? load : (row) => row.values[place];
   }
 
   /** Unless it is loaded, a sortable text is as it is sorted: in lower case, except with UNF. */
   private stored(source: string, isLoaded: boolean): Property {
     const { contents } = this.origin;
-    if (source === "__key") return { read: this.reader((id) => contents.documents.keyOf(id).toString()) };
+    if (source === "__key") return { read: this.reader(({ id }) => contents.documents.keyOf(id).toString()) };
     const path = pathOf(this.origin, source);
     if (path === undefined) return { read: () => undefined };
     const field = contents.field(source);
-    const isJson = this.index.definition.source.name === "JSON";
     const show =
-      isJson && this.dialect >= 3
-        ? this.reader((id) => this.open(id)?.textAt(path, this.dialect)?.toString())
+      this.isJson && this.dialect >= 3
+        ? this.reader(({ id }) => this.open(id)?.textAt(path, this.dialect)?.toString())
         : undefined;
-    if (field?.index instanceof NumericField) {
-      const { numbers } = field.index;
-      return { read: this.reader((id) => numbers.firstOf(id)), show };
-    }
-    const isSorted = field?.ranks !== undefined && !isJson && (!isLoaded || field.spec.flags.has("UNF"));
-    if (isSorted) return { read: this.reader(this.sortKeysOf(field)), ranks: field.ranks };
-    return { read: this.reader(this.dataAt(path)), show };
+    const property = this.atHand(field, path, isLoaded);
+    const read = this.reader(property.read);
+    return this.hasDocuments ? { ...property, show } : { read, show };
   }
 
-  private dataAt(path: Path): Loader {
-    return (id) => {
+  private atHand(field: Field | undefined, path: Path, isLoaded: boolean): Property {
+    const { contents, meter } = this.origin;
+    if (field?.index instanceof NumericField) {
+      const numbers = new FirstNumbers(field.index.numbers);
+      return { read: ({ id }) => (numbers.has(id) ? numbers.get(id) : undefined), numbers };
+    }
+    if (field?.ranks !== undefined && (!isLoaded || (field.spec.flags.has("UNF") && !this.isJson))) {
+      const texts = SortableTexts.of(contents, field).open((id) => {
+        const key = sortKeyOf(field.spec, this.open(id)?.valuesAt(path) ?? []);
+        if (typeof key === "string") meter.spend(key.length >> 4);
+        return key;
+      });
+      return { read: texts.read, texts, ranks: field.ranks };
+    }
+    const read = ({ id }: Row): Datum => {
       const document = this.open(id);
       const datum = document && datumAt(document, path);
-      if (typeof datum === "string") this.origin.meter.spend(datum.length >> 6);
+      if (typeof datum === "string") meter.spend(datum.length >> 6);
       return datum;
     };
-  }
-
-  private sortKeysOf(field: Field): Loader {
-    const { spec } = field;
-    return SortableTexts.of(this.origin.contents, field).remembering((id) => {
-      const key = sortKeyOf(spec, this.open(id)?.valuesAt(spec.path) ?? []);
-      if (typeof key === "string") this.origin.meter.spend(key.length >> 4);
-      return key;
-    });
+    return { read };
   }
 
   private open(id: number): Document | undefined {

@@ -1,20 +1,23 @@
 import { CommandError } from "../../../module-api/index.ts";
-import type { Reader } from "../expression/compile.ts";
-import { type Datum, isList, sizeOf } from "../expression/datum.ts";
-import { type Accumulator, ENTRY_BYTES, identityOf } from "./accumulators.ts";
+import type { Datum } from "../expression/datum.ts";
+import { A_LIST, Numbering, PairNumbering } from "./numbering.ts";
+import type { Reduction } from "./reductions.ts";
 import type { GroupStep } from "./request.ts";
-import { Scope } from "./scope.ts";
+import { type Property, Scope } from "./scope.ts";
 import type { Gatherer, Row, Run, Stage } from "./stage.ts";
 
-const ACCUMULATOR_BYTES = 96;
+/** For each key and reducer of a group. */
+const CELL_BYTES = 24;
 
-interface Group {
-  readonly keys: readonly Datum[];
-  readonly accumulators: readonly Accumulator[];
+interface Key {
+  readonly values: Numbering;
+  /** Numbers the choices for all keys up to this one. The first needs none. */
+  readonly choices: PairNumbering | undefined;
+  /** The number of each group's value. */
+  readonly byGroup: number[];
+  /** That of the row at hand. */
+  chosen: number;
 }
-
-/** A level for each key. */
-type Tree = Map<Datum, Tree | Group>;
 
 /** GROUPBY. A row whose key is a list is in the group of each element. Groups leave in the order of their first rows. */
 export class Grouping implements Gatherer {
@@ -22,19 +25,20 @@ export class Grouping implements Gatherer {
   readonly scope = new Scope();
   next!: Stage;
   private readonly run: Run;
-  private readonly readers: readonly Reader<Row>[];
-  private readonly starters: readonly (() => Accumulator)[];
-  private readonly tree: Tree = new Map();
-  private readonly groups: Group[] = [];
-  /** Of the row at hand. */
-  private readonly keys: Datum[];
+  private readonly keys: readonly Key[];
+  private readonly reductions: readonly Reduction[];
+  private readonly width: number;
+  private groupCount = 0;
 
   constructor({ keys, reducers }: GroupStep, source: Scope, run: Run) {
-    const readerOf = (name: string): Reader<Row> => source.find(name).read;
+    const find = (name: string): Property => source.find(name);
     this.run = run;
-    this.readers = keys.map(readerOf);
-    this.starters = reducers.map(({ reducer }) => reducer(readerOf, run));
-    this.keys = keys.map(() => null);
+    this.keys = keys.map((name, i) => {
+      const choices = i === 0 ? undefined : new PairNumbering(run);
+      return { values: new Numbering(find(name), run), choices, byGroup: [], chosen: 0 };
+    });
+    this.reductions = reducers.map(({ reducer }) => reducer(find, run));
+    this.width = keys.length + reducers.length;
     for (const name of [...keys, ...reducers.map(({ name }) => name)]) {
       if (this.scope.properties.has(name)) throw new CommandError(`Property \`${name}\` specified more than once`);
       this.scope.define(name);
@@ -43,73 +47,69 @@ export class Grouping implements Gatherer {
   }
 
   push(row: Row): boolean {
-    this.addFrom(0, row);
+    this.addFrom(0, 0, row);
     return true;
   }
 
   finish(): void {
+    const { keys, reductions } = this;
     const row = this.scope.newRow();
     this.run.total = undefined;
-    for (const { keys, accumulators } of this.groups) {
-      for (let i = 0; i < keys.length; i++) row.values[i] = keys[i];
-      for (let i = 0; i < accumulators.length; i++) row.values[keys.length + i] = accumulators[i].result();
-      this.run.meter.spend(row.values.length);
+    for (let group = 0; group < this.groupCount; group++) {
+      for (let i = 0; i < keys.length; i++) row.values[i] = keys[i].values.values[keys[i].byGroup[group]];
+      for (let i = 0; i < reductions.length; i++) row.values[keys.length + i] = reductions[i].result(group);
+      this.run.meter.spend(this.width);
       if (!this.next.push(row)) break;
     }
     this.next.finish();
   }
 
+  /** The number of groups, and a column for each key and each reducer. */
   exportPart(): Datum {
-    return this.groups.map(({ keys, accumulators }) => [keys, accumulators.map((each) => each.state())]);
+    const keys = this.keys.map(({ values, byGroup }) => byGroup.map((number) => values.values[number]));
+    return [this.groupCount, keys, this.reductions.map((reduction) => reduction.states())];
   }
 
-  absorbPart(groups: readonly (readonly Datum[])[][]): void {
-    for (const [keys, states] of groups) {
-      for (const [i, accumulator] of this.groupOf(keys).accumulators.entries()) accumulator.merge(states[i]);
+  absorbPart([count, keys, states]: readonly [number, Datum[][], Datum[][]]): void {
+    for (let at = 0; at < count; at++) {
+      const group = this.keys.reduce((choice, key, i) => choose(key, choice, key.values.of(keys[i][at])), 0);
+      this.enter(group);
+      for (const [i, reduction] of this.reductions.entries()) reduction.merge(group, states[i][at]);
     }
   }
 
-  /** The keys before `first` are chosen. */
-  private addFrom(first: number, row: Row): void {
-    const { keys, readers } = this;
+  /** `choice` stands for the values of the keys before `first`. After the last, it is the group. */
+  private addFrom(first: number, choice: number, row: Row): void {
+    const { keys, reductions } = this;
+    let group = choice;
     for (let i = first; i < keys.length; i++) {
-      const key = readers[i](row) ?? null;
-      if (typeof key === "object" && key !== null) return this.addForEach(key, i, row);
-      keys[i] = key;
+      const number = keys[i].values.ofRow(row);
+      if (number === A_LIST) return this.addForEach(i, group, row);
+      group = choose(keys[i], group, number);
     }
-    const { accumulators } = this.groupOf(keys);
-    for (let i = 0; i < accumulators.length; i++) accumulators[i].add(row);
+    this.enter(group);
+    for (let i = 0; i < reductions.length; i++) reductions[i].add(group, row);
   }
 
-  private addForEach(list: readonly Datum[], index: number, row: Row): void {
+  private addForEach(index: number, choice: number, row: Row): void {
+    const key = this.keys[index];
+    const list = key.values.read(row) as readonly Datum[];
     for (const element of list.length === 0 ? [null] : list) {
-      if (isList(element)) this.run.meter.spend(sizeOf(element));
-      this.keys[index] = element;
-      this.addFrom(index + 1, row);
+      this.addFrom(index + 1, choose(key, choice, key.values.of(element)), row);
     }
   }
 
-  private groupOf(keys: readonly Datum[]): Group {
-    this.run.meter.spend(1 + keys.length + this.starters.length);
-    let found: Tree | Group | undefined = keys.length === 0 ? this.groups[0] : this.tree;
-    for (let i = 0; i < keys.length && found !== undefined; i++) found = (found as Tree).get(identityOf(keys[i]));
-    return (found as Group | undefined) ?? this.start(keys);
+  private enter(group: number): void {
+    this.run.meter.spend(1 + this.width);
+    if (group < this.groupCount) return;
+    this.run.charge(CELL_BYTES * this.width);
+    this.groupCount++;
+    for (const { byGroup, chosen } of this.keys) byGroup.push(chosen);
+    for (const reduction of this.reductions) reduction.startGroup();
   }
+}
 
-  private start(keys: readonly Datum[]): Group {
-    this.run.charge(2 * ENTRY_BYTES + sizeOf(keys) + ACCUMULATOR_BYTES * this.starters.length);
-    const group = { keys: keys.slice(), accumulators: this.starters.map((start) => start()) };
-    let { tree } = this;
-    for (let i = 0; i < keys.length - 1; i++) {
-      const identity = identityOf(keys[i]);
-      if (!tree.has(identity)) {
-        this.run.charge(4 * ENTRY_BYTES);
-        tree.set(identity, new Map());
-      }
-      tree = tree.get(identity) as Tree;
-    }
-    tree.set(identityOf(keys.at(-1)), group);
-    this.groups.push(group);
-    return group;
-  }
+function choose(key: Key, earlier: number, number: number): number {
+  key.chosen = number;
+  return key.choices === undefined ? number : key.choices.of(earlier, number);
 }

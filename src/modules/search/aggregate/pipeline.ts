@@ -2,6 +2,7 @@ import { CommandError, Slice } from "../../../module-api/index.ts";
 import { compile, costOf } from "../expression/compile.ts";
 import { type Datum, isTrue } from "../expression/datum.ts";
 import type { Expression } from "../expression/parser.ts";
+import { AllMatches } from "../matches/leaves.ts";
 import type { Execution } from "../query/execution.ts";
 import { END } from "../store/ids.ts";
 import { Arranging } from "./arranging.ts";
@@ -211,6 +212,7 @@ export class Pipeline {
   private feed(first: Stage, execution: Execution, keys?: readonly string[]): void {
     const { documents } = this;
     const row = documents.newRow();
+    if (keys === undefined && execution.root instanceof AllMatches) return this.feedAll(first, execution, row);
     if (keys === undefined) {
       for (let id = execution.next(0); id !== END; id = execution.next(id)) {
         if (!first.push(documents.enter(row, id, execution))) return;
@@ -220,6 +222,15 @@ export class Pipeline {
     const table = execution.contents.documents;
     for (const id of Int32Array.from(keys, (key) => table.idOf(Slice.from(key))).sort()) {
       if (id !== 0 && table.has(id) && execution.root.accepts(id)) first.push(documents.enter(row, id, execution));
+    }
+  }
+
+  private feedAll(first: Stage, execution: Execution, row: Row): void {
+    const { documents } = this;
+    const { lastId } = execution.contents.documents;
+    for (let id = 1; id <= lastId; id++) {
+      execution.meter.spend(1);
+      if (execution.has(id) && !first.push(documents.enter(row, id, execution))) return;
     }
   }
 }

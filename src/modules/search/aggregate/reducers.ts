@@ -2,19 +2,16 @@ import { type Arguments, CommandError } from "../../../module-api/index.ts";
 import { readDouble, readInteger } from "../arguments.ts";
 import {
   type Accumulator,
-  Count,
   Deviation,
-  DistinctCount,
   DistinctList,
   First,
   type Input,
   type Ordering,
   Quantile,
-  type Reducer,
   Sample,
-  Summary,
 } from "./accumulators.ts";
 import { DistinctEstimate } from "./distinct-estimate.ts";
+import { Accumulating, Count, DistinctCount, type Reducer, Summary } from "./reductions.ts";
 
 const MAX_SAMPLE_SIZE = 1000;
 
@@ -28,9 +25,9 @@ function readProperty(args: Arguments, kind: string): string {
 }
 
 function reducing(name: string, start: (input: Input) => Accumulator): Reducer {
-  return (readerOf, run) => {
-    const input = { read: readerOf(name), run };
-    return () => start(input);
+  return (find, run) => {
+    const input = { read: find(name).read, run };
+    return new Accumulating(run, () => start(input));
   };
 }
 
@@ -52,20 +49,20 @@ function parseFirst(name: string, args: Arguments): Reducer {
   if (!args.accept("BY")) return reducing(name, (input) => new First(input, undefined));
   const by = readProperty(args, "FIRST_VALUE");
   const direction = args.acceptOneOf(["ASC", "DESC"]) === "DESC" ? -1 : 1;
-  return (readerOf, run) => {
-    const ordering: Ordering = { read: readerOf(by), direction };
-    return reducing(name, (input) => new First(input, ordering))(readerOf, run);
+  return (find, run) => {
+    const ordering: Ordering = { read: find(by).read, direction };
+    return reducing(name, (input) => new First(input, ordering))(find, run);
   };
 }
 
 /** Those of a property. Each reads the arguments after its name. */
 const PARSERS: Readonly<Record<string, (name: string, args: Arguments) => Reducer>> = {
-  SUM: (name) => reducing(name, (input) => new Summary(input, "SUM")),
-  AVG: (name) => reducing(name, (input) => new Summary(input, "AVG")),
-  MIN: (name) => reducing(name, (input) => new Summary(input, "MIN")),
-  MAX: (name) => reducing(name, (input) => new Summary(input, "MAX")),
+  SUM: (name) => (find) => new Summary(find(name), "SUM"),
+  AVG: (name) => (find) => new Summary(find(name), "AVG"),
+  MIN: (name) => (find) => new Summary(find(name), "MIN"),
+  MAX: (name) => (find) => new Summary(find(name), "MAX"),
   STDDEV: (name) => reducing(name, (input) => new Deviation(input)),
-  COUNT_DISTINCT: (name) => reducing(name, (input) => new DistinctCount(input)),
+  COUNT_DISTINCT: (name) => (find, run) => new DistinctCount(find(name), run),
   COUNT_DISTINCTISH: (name) => reducing(name, (input) => new DistinctEstimate(input)),
   TOLIST: (name) => reducing(name, (input) => new DistinctList(input)),
   QUANTILE: parseQuantile,
@@ -78,7 +75,7 @@ export function parseReducer(word: string, args: Arguments): Reducer {
   const kind = word.toUpperCase();
   if (kind === "COUNT") {
     if (args.hasNext) throw new CommandError("Count accepts 0 values only");
-    return () => () => new Count();
+    return () => new Count();
   }
   if (!Object.hasOwn(PARSERS, kind)) throw new CommandError(`No such reducer: ${word}`);
   const reducer = PARSERS[kind](readProperty(args, kind), args);

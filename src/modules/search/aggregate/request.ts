@@ -4,9 +4,9 @@ import { type Expression, parseExpression } from "../expression/parser.ts";
 import { QueryOptions } from "../query/query.ts";
 import { type Returned, readFormat, readPage } from "../request/request.ts";
 import { lowerCase } from "../text/letter-case.ts";
-import type { Reducer } from "./accumulators.ts";
 import { AGGREGATE_OPTIONS } from "./options.ts";
 import { parseReducer, withoutAt } from "./reducers.ts";
+import type { Reducer } from "./reductions.ts";
 
 const MAX_STEPS = 256;
 const MAX_PROPERTIES = 1024;

@@ -2,14 +2,40 @@ import { CommandError } from "../../../module-api/index.ts";
 import type { Reader } from "../expression/compile.ts";
 import type { Datum } from "../expression/datum.ts";
 import type { Column } from "../store/column.ts";
+import type { NumberIndex } from "../store/number-index.ts";
+import type { CodedTexts } from "./sortable-texts.ts";
 import type { Row } from "./stage.ts";
 
 export interface Property {
   readonly read: Reader<Row>;
   /** For the reply, where that differs. */
   readonly show?: Reader<Row>;
-  /** By document: see `rankOf`. */
+  /** These three are shortcuts by a row's document, for the fields that have them. See `rankOf` for the first. */
   readonly ranks?: Column;
+  readonly texts?: CodedTexts;
+  readonly numbers?: FirstNumbers;
+}
+
+/** The first number that each document has in a field. It is good until the next write. */
+export class FirstNumbers {
+  private readonly ends: Int32Array;
+  private readonly values: Float64Array;
+  private readonly lastId: number;
+
+  constructor({ ends, values, lastId }: NumberIndex) {
+    this.ends = ends.int32;
+    this.values = values.float64;
+    this.lastId = lastId;
+  }
+
+  has(id: number): boolean {
+    return id <= this.lastId && this.ends[id - 1] !== this.ends[id];
+  }
+
+  /** Only for a document that it `has`. */
+  get(id: number): number {
+    return this.values[this.ends[id - 1]];
+  }
 }
 
 /** The properties that rows have between one GROUPBY and the next. Each has its place among a row's values. */

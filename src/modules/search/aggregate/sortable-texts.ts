@@ -3,10 +3,18 @@ import type { Contents, Field } from "../contents.ts";
 import { sizeOf } from "../expression/datum.ts";
 import type { SortKey } from "../fields/sort-key.ts";
 import { FIRST_BLOCK_BYTES, reserve } from "../store/blocks.ts";
+import type { Row } from "./stage.ts";
 
-const UNKNOWN = 0;
+export const UNKNOWN = 0;
 /** With what `sizeOf` adds to each text, this also keeps their codes within 16 bits. */
 const MAX_TEXT_BYTES = 1024 * 1024;
+
+/** Good until the command returns. */
+export interface CodedTexts {
+  /** By ID. Equal texts have the same code, or UNKNOWN. */
+  readonly codes: Uint16Array;
+  read(row: Row): SortKey;
+}
 
 class ByField {
   readonly texts = new WeakMap<Field, SortableTexts>();
@@ -38,20 +46,21 @@ export class SortableTexts {
     return found;
   }
 
-  /** The result stands for `read` until the command returns. */
-  remembering(read: (id: number) => SortKey): (id: number) => SortKey {
+  /** `load` gives those that it does not know. */
+  open(load: (id: number) => SortKey): CodedTexts {
     const { memory, documents, reclaimCount } = this.contents;
     if (reclaimCount !== this.reclaimCount) this.forget();
     reserve(memory, this.codes, 2 * (documents.lastId + 1));
     const { buffer, byteOffset } = this.codes.uint8;
     const codes = new Uint16Array(buffer, byteOffset, documents.lastId + 1);
     const { texts } = this;
-    return (id) => {
+    const read = ({ id }: Row): SortKey => {
       if (codes[id] !== UNKNOWN) return texts[codes[id]];
-      const text = read(id);
+      const text = load(id);
       codes[id] = this.codesByText.get(text) ?? this.add(text);
       return text;
     };
+    return { codes, read };
   }
 
   private add(text: SortKey): number {

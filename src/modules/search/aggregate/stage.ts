@@ -5,7 +5,7 @@ import { AGGREGATE_OPTIONS } from "./options.ts";
 
 /** Its sender uses it again for the next one, so whoever keeps a row copies it. */
 export interface Row {
-  /** Its document, from which properties are read when they are needed. With 0, all are among `values`. */
+  /** Its document, from which properties are read when they are needed. It is 0 for a group, and for a row from a shard. */
   id: number;
   readonly values: Datum[];
 }

@@ -1,6 +1,6 @@
 import { CommandError } from "../../../module-api/index.ts";
 import { compareData, type Datum, isList, isTrue, toNumber } from "./datum.ts";
-import { FUNCTIONS, type Work } from "./functions.ts";
+import { type Builtin, FUNCTIONS, type Run, type Work } from "./functions.ts";
 import type { Expression, Operator } from "./parser.ts";
 
 export type Reader<Row> = (row: Row) => Datum;
@@ -17,6 +17,7 @@ export interface Environment<Row> {
 const MAX_MATCHED_TERMS = 100;
 
 function numberFrom(datum: Datum): number {
+  if (typeof datum === "number") return datum;
   const number = toNumber(datum);
   if (number === undefined) throw new CommandError("Could not convert value to a number");
   return number;
@@ -28,10 +29,11 @@ function remainder(dividend: number, divisor: number): number {
 
 /** Negative, zero or positive; NaN if either is. Beside a number, a string is read as one. */
 function order(a: Datum, b: Datum, isEquality: boolean): number {
+  if (typeof a === "number" && typeof b === "number") return a < b ? -1 : a > b ? 1 : a === b ? 0 : Number.NaN;
   if (a === null || b === null || (typeof a !== "number" && typeof b !== "number")) return compareData(a, b);
   const x = toNumber(a);
   const y = toNumber(b);
-  if (x !== undefined && y !== undefined) return x === y ? 0 : x - y;
+  if (x !== undefined && y !== undefined) return order(x, y, isEquality);
   if (isEquality) return Number.NaN;
   throw new CommandError(`Error converting string '${String(x === undefined ? a : b).slice(0, 64)}' to number`);
 }
@@ -98,7 +100,10 @@ function compileCall<Row>(name: string, operands: readonly Expression[], environ
       return terms.slice(0, limit > 0 ? Math.min(limit, MAX_MATCHED_TERMS) : MAX_MATCHED_TERMS);
     };
   }
-  const run = FUNCTIONS.get(name)?.run as (values: readonly Datum[], work: Work) => Datum;
+  const builtin = FUNCTIONS.get(name) as Builtin;
+  const { ofOne } = builtin;
+  if (ofOne !== undefined) return (row) => ofOne(first(row));
+  const run = builtin.start?.() ?? (builtin.run as Run);
   const values: Datum[] = readers.map(() => null);
   const { work } = environment;
   return (row) => {

@@ -4,7 +4,7 @@ import { encodeUtf8 } from "../../../module-api/index.ts";
 import { compile } from "./compile.ts";
 import { type Datum, formatNumber } from "./datum.ts";
 import { parseExpression } from "./parser.ts";
-import { formatTime, parseTime } from "./times.ts";
+import { parseTime, TimeFormatter } from "./times.ts";
 
 const ROW: Record<string, Datum> = { n: 7, digits: "12", s: "Hello", "a-b": 1, none: null, big: "x".repeat(3 << 20) };
 
@@ -112,12 +112,25 @@ test.runIf(process.platform === "linux")("times are printed as GNU date prints t
     input,
     env: { ...process.env, LC_ALL: "C" },
   });
-  expect(TIMES.map((seconds) => formatTime(new Date(seconds * 1000), format))).toEqual(`${printed}`.trim().split("\n"));
+  expect(TIMES.map((seconds) => new TimeFormatter(format).of(seconds) as string)).toEqual(
+    `${printed}`.trim().split("\n"),
+  );
 });
 
 test.each(["%FT%TZ", "%c", "%s", "%C%y %j %r", "%Y %U %a %T", "%Y %W %u %T %Z"])(
   "%s reads what it prints",
   (format) => {
-    expect(TIMES.map((seconds) => parseTime(formatTime(new Date(seconds * 1000), format), format))).toEqual(TIMES);
+    expect(TIMES.map((seconds) => parseTime(new TimeFormatter(format).of(seconds) as string, format))).toEqual(TIMES);
   },
 );
+
+test("a format without a time of day changes at midnight", () => {
+  const formatter = new TimeFormatter("%F");
+  expect([-1, 0, 86_399, 86_400, 5].map((seconds) => formatter.of(seconds)?.slice(8))).toEqual([
+    "31",
+    "01",
+    "01",
+    "02",
+    "01",
+  ]);
+});

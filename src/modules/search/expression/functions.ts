@@ -2,7 +2,7 @@ import { CommandError, metersBetween, Position } from "../../../module-api/index
 import { parsePosition } from "../fields/geo.ts";
 import { lowerCase, upperCase } from "../text/letter-case.ts";
 import { type Datum, isList, toNumber, toText } from "./datum.ts";
-import { dayOfYear, formatTime, ISO_FORMAT, parseTime, toDate } from "./times.ts";
+import { dayOfYear, ISO_FORMAT, parseTime, TimeFormatter, toDate } from "./times.ts";
 
 export const MAX_TEXT_BYTES = 4 * 1024 * 1024;
 export const MAX_LIST_LENGTH = 65_536;
@@ -15,11 +15,16 @@ export interface Work {
 
 type Values = readonly Datum[];
 
-interface Builtin {
+export type Run = (values: Values, work: Work) => Datum;
+
+/** It has one of the three ways to run, or none if it needs more than the values of its arguments. */
+export interface Builtin {
   /** The fewest and the most arguments. */
   readonly arity: readonly [number, number];
-  /** Absent for one that needs more than the values of its arguments. */
-  readonly run?: (values: Values, work: Work) => Datum;
+  readonly run?: Run;
+  readonly ofOne?: (value: Datum) => Datum;
+  /** Called for each place where it is used, which can then remember things from row to row. */
+  readonly start?: () => Run;
 }
 
 function invalidType(name: string, index: number, expected: string): CommandError {
@@ -46,11 +51,11 @@ function timeFormatIn(values: Values, name: string, work: Work): string {
 }
 
 function unary(run: (value: Datum) => Datum): Builtin {
-  return { arity: [1, 1], run: (values) => run(values[0]) };
+  return { arity: [1, 1], ofOne: run };
 }
 
 function ofNumber(run: (number: number) => number): Builtin {
-  return { arity: [1, 1], run: (values) => run(toNumber(values[0]) ?? Number.NaN) };
+  return unary((value) => run(toNumber(value) ?? Number.NaN));
 }
 
 function ofText(run: (text: string) => string): Builtin {
@@ -136,6 +141,15 @@ function split(values: Values, work: Work): string[] {
   return parts;
 }
 
+function startFormattingTimes(): Run {
+  let formatter = new TimeFormatter(ISO_FORMAT);
+  return (values, work) => {
+    const format = timeFormatIn(values, "timefmt", work);
+    if (format !== formatter.format) formatter = new TimeFormatter(format);
+    return formatter.of(toNumber(values[0]) ?? Number.NaN) || null;
+  };
+}
+
 function strictNumber(value: Datum): number {
   const number = toNumber(value);
   if (number !== undefined) return number;
@@ -185,13 +199,7 @@ export const FUNCTIONS: ReadonlyMap<string, Builtin> = new Map(
     format: { arity: [1, Infinity], run: format },
     split: { arity: [1, 3], run: split },
 
-    timefmt: {
-      arity: [1, 2],
-      run(values, work) {
-        const date = toDate(toNumber(values[0]) ?? Number.NaN);
-        return (date && formatTime(date, timeFormatIn(values, "timefmt", work))) || null;
-      },
-    },
+    timefmt: { arity: [1, 2], start: startFormattingTimes },
     parsetime: {
       arity: [1, 2],
       run: (values, work) => parseTime(textAt(values, 0, "parsetime"), timeFormatIn(values, "parsetime", work)) ?? null,

@@ -20,8 +20,11 @@ const SHORTHANDS: Readonly<Record<string, string>> = {
   x: "%m/%d/%y",
   X: "%H:%M:%S",
 };
-/** Its groups are the flag that changes the padding, and the letter. */
-const CONVERSION = /%([-_0]?)[EO]?(.)/gs;
+/** One conversion, with the flag that changes its padding and its letter, or one character that stands for itself. */
+const CONVERSION = /%([-_0]?)[EO]?(.)|./gs;
+const OF_THE_CLOCK = [..."HIklMsSpP"];
+const MAX_REMEMBERED_FORMAT = 32;
+const MAX_REMEMBERED_DAYS = 1024;
 
 /** Undefined beyond what a date can hold. */
 export function toDate(seconds: number): Date | undefined {
@@ -83,14 +86,45 @@ const WORDS: Readonly<Record<string, (date: Date) => string>> = {
   "%": () => "%",
 };
 
+type Piece = (date: Date) => string;
+
 /** An unknown conversion stays as it is. */
-export function formatTime(date: Date, format: string): string {
-  return format.replace(CONVERSION, (conversion, flag: string, letter: string) => {
-    if (letter in SHORTHANDS) return formatTime(date, SHORTHANDS[letter]);
-    if (!(letter in NUMBERS)) return WORDS[letter]?.(date) ?? conversion;
-    const [numberOf, width, padding = "0"] = NUMBERS[letter];
-    return String(numberOf(date)).padStart(flag === "-" ? 0 : width, flag === "_" ? " " : flag || padding);
-  });
+function pieceOf([text, flag, letter]: RegExpMatchArray): Piece {
+  if (!(letter in NUMBERS)) return WORDS[letter] ?? (() => text);
+  const [numberOf, width, padding = "0"] = NUMBERS[letter];
+  return (date) => String(numberOf(date)).padStart(flag === "-" ? 0 : width, flag === "_" ? " " : flag || padding);
+}
+
+function conversionsIn(format: string): RegExpMatchArray[] {
+  const found = [...format.matchAll(CONVERSION)];
+  return found.flatMap((each) => (each[2] in SHORTHANDS ? conversionsIn(SHORTHANDS[each[2]]) : [each]));
+}
+
+export class TimeFormatter {
+  readonly format: string;
+  private readonly pieces: readonly Piece[];
+  /** For a short format that names no time of day. */
+  private readonly byDay: Map<number, string | undefined> | undefined;
+
+  constructor(format: string) {
+    const conversions = conversionsIn(format);
+    const isByDay =
+      format.length <= MAX_REMEMBERED_FORMAT && conversions.every(([, , letter]) => !OF_THE_CLOCK.includes(letter));
+    this.format = format;
+    this.pieces = conversions.map(pieceOf);
+    this.byDay = isByDay ? new Map() : undefined;
+  }
+
+  of(seconds: number): string | undefined {
+    const { byDay } = this;
+    const day = Math.floor((Math.trunc(seconds) * 1000) / DAY_MS) + 0;
+    const known = byDay?.get(day);
+    if (known !== undefined) return known;
+    const date = toDate(seconds);
+    const text = date && this.pieces.reduce((start, piece) => start + piece(date), "");
+    if (byDay !== undefined && byDay.size < MAX_REMEMBERED_DAYS) byDay.set(day, text);
+    return text;
+  }
 }
 
 /** The least and the greatest value of each number that can be read. */
@@ -119,7 +153,6 @@ type Parts = Partial<Record<string, number>>;
 
 /** Reads one conversion from the start of `text` into `parts`, and returns the rest. */
 function readConversion(text: string, letter: string, parts: Parts): string | undefined {
-  if (letter in SHORTHANDS) return readFormat(text, SHORTHANDS[letter], parts);
   if (letter === "%") return text[0] === "%" ? text.slice(1) : undefined;
   const rest = text.trimStart();
   if (letter === "Z") return rest.replace(/^\S*/, "");
@@ -143,7 +176,7 @@ function readConversion(text: string, letter: string, parts: Parts): string | un
 
 function readFormat(text: string, format: string, parts: Parts): string | undefined {
   let rest: string | undefined = text;
-  for (const [piece, letter] of format.matchAll(/%[-_0]?[EO]?(.)|./gs)) {
+  for (const [piece, , letter] of conversionsIn(format)) {
     if (letter !== undefined) rest = readConversion(rest, SAME_WHEN_READ[letter] ?? letter, parts);
     else if (piece.trim() === "") rest = rest.trimStart();
     else rest = rest[0] === piece ? rest.slice(1) : undefined;

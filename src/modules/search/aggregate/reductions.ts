@@ -1,0 +1,172 @@
+import { type Datum, toNumber } from "../expression/datum.ts";
+import type { Accumulator } from "./accumulators.ts";
+import { A_LIST, Numbering, PairNumbering } from "./numbering.ts";
+import type { Property } from "./scope.ts";
+import type { Row, Run } from "./stage.ts";
+
+const ACCUMULATOR_BYTES = 96;
+
+/** One reducer's work on all groups, which are numbered from 0. The common ones keep no object for a group. */
+export interface Reduction {
+  startGroup(): void;
+  add(group: number, row: Row): void;
+  result(group: number): Datum;
+  /** For each group, all that `merge` needs to take over its rows on another node. */
+  states(): readonly Datum[];
+  merge(group: number, state: Datum): void;
+}
+
+/** Looks up the properties that it needs. */
+export type Reducer = (find: (name: string) => Property, run: Run) => Reduction;
+
+export class Count implements Reduction {
+  private readonly counts: number[] = [];
+
+  startGroup(): void {
+    this.counts.push(0);
+  }
+
+  add(group: number): void {
+    this.counts[group]++;
+  }
+
+  result(group: number): number {
+    return this.counts[group];
+  }
+
+  states(): number[] {
+    return this.counts;
+  }
+
+  merge(group: number, count: number): void {
+    this.counts[group] += count;
+  }
+}
+
+export type Statistic = "SUM" | "AVG" | "MIN" | "MAX";
+
+/** Each is 0 for a group without numbers. */
+export class Summary implements Reduction {
+  private readonly property: Property;
+  private readonly statistic: Statistic;
+  private readonly counts: number[] = [];
+  private readonly values: number[] = [];
+
+  constructor(property: Property, statistic: Statistic) {
+    this.property = property;
+    this.statistic = statistic;
+  }
+
+  startGroup(): void {
+    this.counts.push(0);
+    this.values.push(Number.NaN);
+  }
+
+  add(group: number, row: Row): void {
+    const { numbers, read } = this.property;
+    if (numbers !== undefined) {
+      if (numbers.has(row.id)) this.include(group, 1, numbers.get(row.id));
+      return;
+    }
+    const number = toNumber(read(row));
+    if (number !== undefined) this.include(group, 1, number);
+  }
+
+  result(group: number): number {
+    const count = this.counts[group];
+    return count === 0 ? 0 : this.values[group] / (this.statistic === "AVG" ? count : 1);
+  }
+
+  states(): Datum[] {
+    return this.counts.map((count, group) => [count, this.values[group]]);
+  }
+
+  merge(group: number, [count, value]: readonly number[]): void {
+    if (count > 0) this.include(group, count, value);
+  }
+
+  private include(group: number, count: number, value: number): void {
+    const { counts, values, statistic } = this;
+    if (counts[group] === 0) values[group] = value;
+    else if (statistic === "MIN") values[group] = Math.min(values[group], value);
+    else if (statistic === "MAX") values[group] = Math.max(values[group], value);
+    else values[group] += value;
+    counts[group] += count;
+  }
+}
+
+/** Null does not count, and a list counts as one value. */
+export class DistinctCount implements Reduction {
+  private readonly values: Numbering;
+  private readonly nullNumber: number;
+  private readonly pairs: PairNumbering;
+  private readonly counts: number[] = [];
+
+  constructor(property: Property, run: Run) {
+    this.values = new Numbering(property, run);
+    this.nullNumber = this.values.of(null);
+    this.pairs = new PairNumbering(run);
+  }
+
+  startGroup(): void {
+    this.counts.push(0);
+  }
+
+  add(group: number, row: Row): void {
+    const { values } = this;
+    const number = values.ofRow(row);
+    this.include(group, number === A_LIST ? values.of(values.read(row)) : number);
+  }
+
+  result(group: number): number {
+    return this.counts[group];
+  }
+
+  states(): Datum[] {
+    const lists = this.counts.map((): Datum[] => []);
+    this.pairs.each((group, number) => lists[group].push(this.values.values[number]));
+    return lists;
+  }
+
+  merge(group: number, values: readonly Datum[]): void {
+    for (const value of values) this.include(group, this.values.of(value));
+  }
+
+  private include(group: number, number: number): void {
+    const { size } = this.pairs;
+    if (number !== this.nullNumber && this.pairs.of(group, number) === size) this.counts[group]++;
+  }
+}
+
+/** Gives each group an accumulator. */
+export class Accumulating implements Reduction {
+  private readonly run: Run;
+  private readonly start: () => Accumulator;
+  private readonly accumulators: Accumulator[] = [];
+
+  constructor(run: Run, start: () => Accumulator) {
+    this.run = run;
+    this.start = start;
+  }
+
+  startGroup(): void {
+    this.run.charge(ACCUMULATOR_BYTES);
+    this.accumulators.push(this.start());
+  }
+
+  add(group: number, row: Row): void {
+    this.accumulators[group].add(row);
+  }
+
+  result(group: number): Datum {
+    return this.accumulators[group].result();
+  }
+
+  states(): Datum[] {
+    return this.accumulators.map((accumulator) => accumulator.state());
+  }
+
+  merge(group: number, state: Datum): void {
+    this.accumulators[group].merge(state);
+  }
+}
