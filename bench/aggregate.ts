@@ -30,6 +30,7 @@ const WORKLOADS: Record<string, [query: string, steps: string]> = {
   "Dates as text": ["*", "APPLY timefmt(@time,'%Y-%m') AS m GROUPBY 1 @m REDUCE COUNT 0 AS n SORTBY 2 @m ASC MAX 10"],
   "Top ten of all": ["*", "SORTBY 4 @price DESC @time ASC MAX 10"],
   "A field that is not sortable": ["*", "LOAD 1 @note GROUPBY 1 @note REDUCE COUNT 0 AS n SORTBY 2 @note ASC MAX 10"],
+  "A filter on loaded text": ["*", "LOAD 1 @note FILTER substr(@note,4,1)=='1' GROUPBY 0 REDUCE COUNT 0 AS n"],
   "All rows through a cursor": ["*", "LOAD 2 @note @customer WITHCURSOR COUNT 1000"],
 };
 

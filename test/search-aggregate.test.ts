@@ -207,6 +207,22 @@ test("the FILTER of FT.CREATE follows writes", async () => {
   expect(await run("FT.SEARCH i * NOCONTENT SORTBY age")).toEqual([2, "e", "a"]);
   await run("HSET a kind y");
   expect(await run("FT.SEARCH i * NOCONTENT")).toEqual([1, "e"]);
+  await run("FT.ALTER i SCHEMA ADD type AS kind TAG");
+  await run("HSET a type x");
+  expect(await run("FT.SEARCH i * NOCONTENT")).toEqual([1, "a"]);
+});
+
+test("JSON documents give their first values, and show all of them from dialect 3 on", async () => {
+  const { run } = await startSession();
+  await run("FT.CREATE j ON JSON FILTER @n>0 SCHEMA $.n AS n NUMERIC $.tags[*] AS tag TAG SORTABLE");
+  await run('JSON.SET a $ {"n":1.5,"tags":["X","y"],"on":true,"in":{"k":1}}');
+  await run('JSON.SET b $ {"n":2,"tags":["X"]}');
+  await run('JSON.SET c $ {"n":0}');
+  expect(await run("FT.AGGREGATE j * GROUPBY 1 @tag REDUCE SUM 1 @n AS n")).toEqual([1, words("tag X n 3.5")]);
+  const line = "FT.AGGREGATE j * LOAD 7 $.on AS on $.in AS in tag APPLY @n+@on AS x LIMIT 0 1";
+  expect(await run(line)).toEqual([1, words('on 1 in {"k":1} tag X n 1.5 x 2.5')]);
+  expect(await run(`${line} DIALECT 3`)).toEqual([1, words('on [true] in [{"k":1}] tag ["X","y"] n [1.5] x 2.5')]);
+  expect(await run("FT.AGGREGATE j * LOAD * LIMIT 1 1")).toEqual([2, ["$", '{"n":2,"tags":["X"]}']]);
 });
 
 test.each([2, 3] as const)("node-redis aggregates, profiles and reads cursors in RESP%i", async (RESP) => {

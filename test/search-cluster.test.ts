@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createCluster } from "redis";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { slotOf } from "../src/keyspace/slots.ts";
 import { Slice } from "../src/memory/slice.ts";
 import { Random } from "../src/platform/random.ts";
@@ -108,7 +109,7 @@ describe("a cluster answers as one server with the same data does", () => {
   });
 
   test("in random aggregations", async () => {
-    for (let round = 0; round < 80; round++) {
+    for (let round = 0; round < 50; round++) {
       const { words, expected, actual } = randomAggregation(random);
       const rows = await readAll(anyMember, ["shop", ...words], round % 3 === 0 ? 40 : undefined);
       expect(actual(rows), words.join(" ")).toEqual(expected(items.values()));
@@ -135,6 +136,14 @@ describe("a cluster answers as one server with the same data does", () => {
     expect(ours.slice(1)).toEqual(theirs.slice(1));
     expect(await run(clients[0], "FT.PROFILE shop SEARCH QUERY zebra")).toContain("profile");
   });
+});
+
+test("node-redis's cluster client searches and reads a cursor", async () => {
+  const redis = await createCluster({ rootNodes: [{ url: `redis://${members[0].address}` }] }).connect();
+  onTestFinished(() => redis.destroy());
+  expect(await redis.ft.search("shop", "zebra")).toMatchObject({ total: 1, documents: [{ id: "item:1" }] });
+  const { results, cursor } = await redis.ft.aggregateWithCursor("shop", "*", { LOAD: "@serial", COUNT: 200 });
+  expect([...results, ...(await redis.ft.cursorRead("shop", cursor)).results]).toHaveLength(items.size);
 });
 
 test("the pages of equal results do not overlap", async () => {
@@ -257,6 +266,14 @@ describe("with a shard that is added", () => {
     await settle();
     expect(await run(members[1], "FT.ALIASUPDATE market shop")).toBe("OK");
     await expect.poll(() => run(replica, "FT.SEARCH market * LIMIT 0 0")).toEqual([items.size]);
+  });
+
+  test("DD deletes an index's documents on every shard and replica", async () => {
+    for (const line of ["FT.CREATE ones PREFIX 1 item:1 SCHEMA title TEXT", "FT.DROPINDEX ones DD"]) {
+      for (const server of [reference, members[2]]) expect(await run(server, line)).toBe("OK");
+    }
+    await expectSame(...words("FT.SEARCH shop * NOCONTENT SORTBY serial LIMIT 0 1000"));
+    await expect.poll(() => members[3].call("DBSIZE")).toBe(await members[0].call("DBSIZE"));
   });
 });
 

@@ -1,6 +1,7 @@
 import { Budget, type DatabaseView, type Job, type ModuleHost, Slice } from "../../module-api/index.ts";
 import { Contents } from "./contents.ts";
 import type { Document } from "./documents/document.ts";
+import { compileDocumentFilter } from "./expression/document-filter.ts";
 import type { FieldSpec } from "./fields/field.ts";
 import type { Definition } from "./schema/definition.ts";
 import { Synonyms } from "./text/synonyms.ts";
@@ -128,7 +129,8 @@ export class SearchIndex implements Job {
   addFields(fields: readonly FieldSpec[], words: readonly string[]): void {
     const { definition } = this;
     for (const spec of fields.slice(definition.fields.length)) this.contents.addField(spec);
-    this.definition = { ...definition, fields, words: [...definition.words, ...words] };
+    const filter = definition.filter && compileDocumentFilter(definition.filter.text, definition.source, fields);
+    this.definition = { ...definition, fields, filter, words: [...definition.words, ...words] };
   }
 
   /** Starts again from nothing. */

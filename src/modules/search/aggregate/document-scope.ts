@@ -11,9 +11,9 @@ import { Execution } from "../query/execution.ts";
 import { pathOf } from "../request/collect.ts";
 import { LOAD_STEPS } from "../request/rank.ts";
 import type { SearchIndex } from "../search-index.ts";
+import { FieldCodes } from "./field-codes.ts";
 import type { AggregateRequest } from "./request.ts";
 import { FirstNumbers, type Property, Scope } from "./scope.ts";
-import { SortableTexts } from "./sortable-texts.ts";
 import type { Row } from "./stage.ts";
 
 /** An `Execution` or, on a node that merges its shards' rows, a stand-in for one. */
@@ -147,9 +147,8 @@ export class DocumentScope extends Scope {
       this.isJson && this.dialect >= 3
         ? this.reader(({ id }) => this.open(id)?.textAt(path, this.dialect)?.toString())
         : undefined;
-    const property = this.atHand(field, path, isLoaded);
-    const read = this.reader(property.read);
-    return this.hasDocuments ? { ...property, show } : { read, show };
+    const property = this.hasDocuments ? this.atHand(field, path, isLoaded) : { read: () => undefined };
+    return { ...property, read: this.reader(property.read), show };
   }
 
   private atHand(field: Field | undefined, path: Path, isLoaded: boolean): Property {
@@ -159,12 +158,12 @@ export class DocumentScope extends Scope {
       return { read: ({ id }) => (numbers.has(id) ? numbers.get(id) : undefined), numbers };
     }
     if (field?.ranks !== undefined && (!isLoaded || (field.spec.flags.has("UNF") && !this.isJson))) {
-      const texts = SortableTexts.of(contents, field).open((id) => {
+      const coded = FieldCodes.of(contents, field, "sorted").open(({ id }) => {
         const key = sortKeyOf(field.spec, this.open(id)?.valuesAt(path) ?? []);
         if (typeof key === "string") meter.spend(key.length >> 4);
         return key;
       });
-      return { read: texts.read, texts, ranks: field.ranks };
+      return { read: coded.read, coded: () => coded, ranks: field.ranks };
     }
     const read = ({ id }: Row): Datum => {
       const document = this.open(id);
@@ -172,7 +171,8 @@ export class DocumentScope extends Scope {
       if (typeof datum === "string") meter.spend(datum.length >> 6);
       return datum;
     };
-    return { read };
+    // Its codes are worth their memory only where it is grouped by.
+    return { read, coded: field && (() => FieldCodes.of(contents, field, "loaded").open(read)) };
   }
 
   private open(id: number): Document | undefined {

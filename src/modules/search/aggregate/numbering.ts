@@ -1,7 +1,7 @@
 import type { Reader } from "../expression/compile.ts";
 import { type Datum, isList, sizeOf } from "../expression/datum.ts";
+import { UNKNOWN } from "./field-codes.ts";
 import type { Property } from "./scope.ts";
-import { type CodedTexts, UNKNOWN } from "./sortable-texts.ts";
 import type { Row, Run } from "./stage.ts";
 
 /** About what a `Map` takes for an entry, with its spare room. */
@@ -21,20 +21,21 @@ export class Numbering {
   readonly values: Datum[] = [];
   readonly read: Reader<Row>;
   private readonly run: Run;
-  private readonly texts: CodedTexts | undefined;
+  private readonly codes: Uint16Array | undefined;
   private readonly byIdentity = new Map<Datum, number>();
-  /** One more than the number, for each code of `texts`. */
+  /** One more than the number, for each code. */
   private byCode = new Int32Array(0);
 
-  constructor({ read, texts }: Property, run: Run) {
-    this.read = read;
-    this.texts = texts;
+  constructor(property: Property, run: Run) {
+    const coded = property.coded?.();
+    this.read = (coded ?? property).read;
+    this.codes = coded?.codes;
     this.run = run;
   }
 
   /** Of the row's value, or A_LIST. */
   ofRow(row: Row): number {
-    const code = this.texts === undefined ? UNKNOWN : this.texts.codes[row.id];
+    const code = this.codes === undefined ? UNKNOWN : this.codes[row.id];
     if (code < this.byCode.length && this.byCode[code] !== 0) return this.byCode[code] - 1;
     const value = this.read(row) ?? null;
     if (typeof value === "object" && value !== null) return A_LIST;
@@ -58,6 +59,7 @@ export class Numbering {
       const { byCode } = this;
       this.byCode = new Int32Array(Math.max(64, 2 * code));
       this.byCode.set(byCode);
+      this.run.charge(this.byCode.byteLength - byCode.byteLength);
     }
     this.byCode[code] = number + 1;
   }

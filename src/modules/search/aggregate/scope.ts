@@ -3,7 +3,7 @@ import type { Reader } from "../expression/compile.ts";
 import type { Datum } from "../expression/datum.ts";
 import type { Column } from "../store/column.ts";
 import type { NumberIndex } from "../store/number-index.ts";
-import type { CodedTexts } from "./sortable-texts.ts";
+import type { Coded } from "./field-codes.ts";
 import type { Row } from "./stage.ts";
 
 export interface Property {
@@ -12,7 +12,7 @@ export interface Property {
   readonly show?: Reader<Row>;
   /** These three are shortcuts by a row's document, for the fields that have them. See `rankOf` for the first. */
   readonly ranks?: Column;
-  readonly texts?: CodedTexts;
+  readonly coded?: () => Coded;
   readonly numbers?: FirstNumbers;
 }
 

@@ -1,4 +1,4 @@
-import { CommandError, metersBetween, Position } from "../../../module-api/index.ts";
+import { CommandError, metersBetween, Position, Slice } from "../../../module-api/index.ts";
 import { parsePosition } from "../fields/geo.ts";
 import { lowerCase, upperCase } from "../text/letter-case.ts";
 import { type Datum, isList, toNumber, toText } from "./datum.ts";
@@ -7,6 +7,7 @@ import { dayOfYear, ISO_FORMAT, parseTime, TimeFormatter, toDate } from "./times
 export const MAX_TEXT_BYTES = 4 * 1024 * 1024;
 export const MAX_LIST_LENGTH = 65_536;
 const MAX_TIME_FORMAT_BYTES = 1024;
+const MAX_UNSEEN_BYTES = 128;
 
 /** Is told of work, in the steps of a `Meter`, and throws when there has been too much. */
 export interface Work {
@@ -81,10 +82,15 @@ function roundingDownTo(unit: number): Builtin {
   return ofSeconds((seconds) => seconds - (seconds % unit));
 }
 
+/** V8 keeps the whole alive for a part of it, which the bounds on memory would not see. */
+function detached(part: string, whole: string): string {
+  return whole.length > part.length + MAX_UNSEEN_BYTES ? Slice.from(part).toString() : part;
+}
+
 function substring(values: Values): string {
   const text = textAt(values, 0, "substr");
   const rest = text.slice(integerAt(values, 1, "substr"));
-  return rest.slice(0, integerAt(values, 2, "substr"));
+  return detached(rest.slice(0, integerAt(values, 2, "substr")), text);
 }
 
 function countOccurrences(values: Values, work: Work): number {
@@ -134,7 +140,7 @@ function split(values: Values, work: Work): string[] {
     let end = next;
     while (start < end && stripped.includes(text[start])) start++;
     while (start < end && stripped.includes(text[end - 1])) end--;
-    if (start < end && parts.push(text.slice(start, end)) > MAX_LIST_LENGTH) {
+    if (start < end && parts.push(detached(text.slice(start, end), text)) > MAX_LIST_LENGTH) {
       throw new CommandError(`The result of split is limited to ${MAX_LIST_LENGTH} elements`);
     }
   }
