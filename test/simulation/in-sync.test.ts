@@ -88,6 +88,22 @@ describe("a primary", () => {
     expect(await call(await group.converge(20_000), "GET", "bird")).toBe("redshank");
   });
 
+  scene("replies only once each member has the write on disk", {}, async ({ nodes, call }) => {
+    for (let count = 1; count <= 30; count++) {
+      await call(nodes[0], "INCR", "count");
+      for (const { engine } of nodes) expect(engine.persistence.hasSynced(engine.effects.offset)).toBe(true);
+    }
+  });
+
+  scene("that has just won reveals nothing until its members have it all", {}, async ({ world, nodes, call }) => {
+    nodes[0].pause();
+    expect(await call(nodes[1], "REPLICAOF", "NO", "ONE")).toBe("OK");
+    const wonMs = world.nowMs;
+    expect(await call(nodes[1], "GET", "bird")).toBe("redshank");
+    // The others never come, and are dropped after 100 ms.
+    expect(world.nowMs - wonMs).toBeGreaterThan(90);
+  });
+
   scene("that is demoted inside a transaction does not acknowledge it", {}, async ({ nodes, call }) => {
     const commands = [["MULTI"], ["SET", "bird", "curlew"], ["REPLICAOF", nodes[1].ip, 6379], ["EXEC"]];
     expect((await Promise.all(commands.map((words) => call(nodes[0], ...words)))).at(-1)).toBeUndefined();
