@@ -95,6 +95,32 @@ describe("membership", () => {
     ["cluster-node-timeout 60000"],
   );
 
+  scene(
+    "a MEET whose sender gives up too soon leaves no one-sided acquaintance",
+    0,
+    async (cluster, world, [a]) => {
+      const newcomer = await cluster.add();
+      const dropPongs = (type: number) => cluster.operator.call(newcomer, "DEBUG", "DROP-CLUSTER-PACKET-FILTER", type);
+      await dropPongs(1);
+      await cluster.tell(newcomer, "MEET", a.ip, a.port);
+      await world.sleep(1.5 * TIMEOUT_MS);
+      await dropPongs(-1);
+      await world.sleep(3 * TIMEOUT_MS);
+      expect(cluster.disagreement(cluster.nodes)).toBeUndefined();
+    },
+    ["enable-debug-command yes"],
+  );
+
+  test("a handshake outlasts a node timeout that is shorter than a round trip", () =>
+    new World(1).run(async (world) => {
+      const cluster = new SimulatedCluster(world, ["cluster-node-timeout 20"]);
+      const [a, b] = [await cluster.add(), await cluster.add()];
+      world.network.maxDelayMs = 150;
+      await cluster.tell(a, "MEET", b.ip, b.port);
+      await world.sleep(1000);
+      expect(cluster.view(a, b)).toBeDefined();
+    }));
+
   scene("a handshake with nobody, a known node or itself leaves nothing", 0, async (cluster, world, [a, b]) => {
     for (const ip of [cluster.operator.ip, b.ip, a.ip]) await cluster.tell(a, "MEET", ip, a.port);
     await world.sleep(100);

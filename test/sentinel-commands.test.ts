@@ -8,6 +8,7 @@ import { nodePlatform } from "../src/platform/platform.ts";
 import { Instance } from "../src/server/instance.ts";
 import { makeCertificates } from "./support/certificates.ts";
 import { fieldsOf } from "./support/deployment.ts";
+import { startPeer } from "./support/fake-peer.ts";
 import { RawClient, type Resp } from "./support/raw-client.ts";
 import { scratchFolder } from "./support/scratch.ts";
 import { freePort, REDIS_SERVER, REDIS_VERSION, redisIsAtLeast, ServerProcess } from "./support/server-process.ts";
@@ -370,4 +371,18 @@ describe.skipIf(process.platform === "win32")("scripts", () => {
     await run("SET m quorum 1");
     await expect.poll(() => log().split("-script-error my script 0 2").length).toBeGreaterThan(2);
   });
+});
+
+test("a server that wants a password stays disconnected while the next try is unanswered", async () => {
+  let tries = 0;
+  const port = await startPeer((socket) =>
+    socket.on("data", (chunk) => {
+      const commandCount = String(chunk).match(/^\*/gm)?.length ?? 0;
+      if (tries === 0) socket.write("-NOAUTH Authentication required.\r\n".repeat(commandCount));
+      if (chunk.includes("PING")) tries++;
+    }),
+  );
+  const { describeGroup } = await startIn(scratchFolder({ "s.conf": `sentinel monitor m 127.0.0.1 ${port} 2\n` }));
+  await expect.poll(() => tries).toBe(2);
+  expect((await describeGroup()).flags).toBe("master,disconnected");
 });

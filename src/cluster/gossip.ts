@@ -35,15 +35,18 @@ export class Gossip {
     this.alarm = cluster.newAlarm(() => this.introduce());
   }
 
-  /** Begins a handshake, unless one with that address is under way. With `invites`, the other node adds us too. */
-  meet(address: NodeAddress, invites: boolean): void {
+  /**
+   * Begins a handshake, unless one with that address is under way. The other node is asked to add us too, even if it
+   * was the first to ask: its own handshake may run out before ours ends.
+   */
+  meet(address: NodeAddress): void {
     const { cluster } = this;
     for (const { node } of cluster.peers.values())
       if (node.isInHandshake && isSameAddress(node.address, address)) return;
     const node = new ClusterNode(randomId(cluster.engine));
     node.address = address;
     node.isInHandshake = true;
-    cluster.addNode(node).needsMeet = invites;
+    cluster.addNode(node).needsMeet = true;
   }
 
   /** Ends a handshake, and has the node and all others told of each other. */

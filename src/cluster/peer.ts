@@ -15,7 +15,7 @@ export class Peer {
   readonly alarm: Alarm;
   link: Link | undefined = undefined;
   inbound: Link | undefined = undefined;
-  /** It is sent MEET instead of PING until it has called back, so that a lost MEET leaves no one-sided acquaintance. */
+  /** It is sent MEET instead of PING until it calls with something else, so that a lost MEET leaves no one-sided acquaintance. */
   needsMeet = false;
   /** It has sent a shard ID. Redis 7.0 logs a warning for every extension but the host name. */
   knowsExtensions = false;
@@ -60,7 +60,6 @@ export class Peer {
     this.inbound?.close();
     this.inbound = link;
     link.node = this.node;
-    this.needsMeet = false;
     this.redialNow();
   }
 
@@ -86,6 +85,10 @@ export class Peer {
     this.inbound?.close();
   }
 
+  private get handshakeMs(): number {
+    return Math.max(this.cluster.timeoutMs, MIN_HANDSHAKE_MS);
+  }
+
   private redialNow(): void {
     this.redialMs = -Infinity;
     if (this.link === undefined) this.alarm.soon();
@@ -100,8 +103,7 @@ export class Peer {
   private review(): void {
     const { node, alarm, cluster } = this;
     const { timeoutMs } = cluster;
-    if (node.isInHandshake && alarm.hasPassed(this.createdMs + Math.max(timeoutMs, MIN_HANDSHAKE_MS)))
-      return cluster.removeNode(node);
+    if (node.isInHandshake && alarm.hasPassed(this.createdMs + this.handshakeMs)) return cluster.removeNode(node);
     const { myself } = cluster.topology;
     const gapMs = Math.min(timeoutMs / 4, WATCH_MS);
     // A primary's gap is longer, so that its replicas' pings usually serve both sides.
@@ -132,7 +134,8 @@ export class Peer {
     const silentMs = Math.max(pingedMs, node.heardMs);
     // The fault may be the connection's alone.
     const stuckMs = link?.unsentBytes === 0 ? Math.max(pingedMs, link.heardMs) : silentMs;
-    if (link && alarm.hasPassed(Math.max(stuckMs + timeoutMs / 2, link.createdMs + timeoutMs))) link.close();
+    const trialMs = node.isInHandshake ? this.handshakeMs : timeoutMs;
+    if (link && alarm.hasPassed(Math.max(stuckMs + timeoutMs / 2, link.createdMs + trialMs))) link.close();
     if (node.health !== "ok" || node.isInHandshake) return;
     if (alarm.hasPassed(silentMs + timeoutMs)) detector.suspect(node);
     else if (alarm.hasPassed(Math.max(silentMs + watchMs / 2, this.warnedMs + timeoutMs))) {

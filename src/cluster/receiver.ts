@@ -36,12 +36,13 @@ export class Receiver {
       node.offset = header.offset;
       topology.setStance(node, header.stance);
       if (link.isInbound) peer.onCall(link);
+      if (link.isInbound && body.type !== "meet") peer.needsMeet = false;
       topology.noteEpoch(header.currentEpoch);
       if (isHeartbeat(body)) this.hearHeartbeat(peer, header, body, link);
       else this.hearMessage(node, header, body, link);
       failover.onPacket(node, header);
     } else if (body.type === "meet" && known === undefined) {
-      gossip.meet(messenger.fromWire(header.address, link.remoteIp), false);
+      gossip.meet(messenger.fromWire(header.address, link.remoteIp));
     }
 
     if (body.type !== "ping" && body.type !== "meet") return;

@@ -32,6 +32,8 @@ export class Watch {
   lastReplyMs: number;
   lastSignOfLifeMs: number;
   pendingCount = 0;
+  /** Whether the last ping was refused for want of a login. A new connection is then no better until it is answered. */
+  isLockedOut = false;
   /** For a Sentinel: its `Member.isWilling`. */
   isWilling: boolean | undefined = undefined;
   private link: Link | undefined = undefined;
@@ -187,6 +189,7 @@ export class Watch {
     const { nowMs } = this.alarm;
     this.isPinging = false;
     this.lastReplyMs = nowMs;
+    this.isLockedOut = code === "NOAUTH";
     if (SIGNS_OF_LIFE.includes(code)) {
       // It has recovered, so the same trouble would be news again.
       if (this.silentSinceMs !== this.pingSentMs) this.lastComplaint = "";
@@ -198,7 +201,7 @@ export class Watch {
     }
     for (const member of this.members) member.onPong(code);
     // Our password may become right, and is sent only on a new connection.
-    if (code === "NOAUTH") this.hangUp();
+    if (this.isLockedOut) this.hangUp();
     else if (nowMs >= this.pingSentMs + this.pingPeriodMs) this.alarm.soon();
   }
 }

@@ -25,7 +25,7 @@ const meet = defineSubcommand({
     const busPort = args.hasNext ? readPort("bus") : port + BUS_PORT_OFFSET;
     if (isIP(ip) === 0 || [port, busPort].some((each) => each <= 0 || each > PORT_MAX))
       throw new CommandError(`ERR Invalid node address specified: ${ip}:${port}`);
-    gossip.meet(messenger.fromWire({ ip, port, otherPort: 0, busPort }), true);
+    gossip.meet(messenger.fromWire({ ip, port, otherPort: 0, busPort }));
     reply.ok();
   },
 });

@@ -17,7 +17,7 @@ function describe(member: Member, runId: string | undefined, moreFlags: unknown[
     member.isDown && "s_down",
     downSinceMs !== undefined && "o_down",
     kind,
-    !watch.isOpen && "disconnected",
+    (!watch.isOpen || watch.isLockedOut) && "disconnected",
   ];
   const fields: Fields = {
     name: member.name,
