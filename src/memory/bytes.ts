@@ -1,7 +1,12 @@
-import type { Region } from "./region.ts";
+import { Region } from "./region.ts";
 
 /** Below this, a loop beats the fixed cost of a call into Node (about 90 ns). */
 const NATIVE_MIN_BYTES = 320;
+/** From this length on, two native copies beat one move that goes byte by byte. */
+const DETOUR_MIN_BYTES = 640;
+
+/** Scratch space of one move. */
+const detour = Region.allocate(16 * 1024);
 
 /** Copies `[start, end)` of `source` to `at` in `target`. For ranges that overlap, see `moveBytes`. */
 export function copyBytes(source: Region, start: number, end: number, target: Region, at: number): void {
@@ -37,7 +42,24 @@ function copyLong(source: Region, start: number, length: number, target: Region,
 
 /** Moves `[start, end)` to `at` within one region. The two ranges may overlap. */
 export function moveBytes(region: Region, start: number, end: number, at: number): void {
-  if (at !== start && start < end) region.bytes.copyWithin(at, start, end);
+  if (at === start || start >= end) return;
+  if (end - start >= DETOUR_MIN_BYTES && isSlowToMove(region, at - start)) moveByDetour(region, start, end, at);
+  else region.bytes.copyWithin(at, start, end);
+}
+
+/** Within shared memory, `copyWithin` goes byte by byte unless the distance is whole words. */
+function isSlowToMove(region: Region, distance: number): boolean {
+  return (distance & 7) !== 0 && region.buffer instanceof SharedArrayBuffer;
+}
+
+/** In pieces, starting with the one that the others would overwrite. */
+function moveByDetour(region: Region, start: number, end: number, at: number): void {
+  for (let left = end - start; left > 0; left -= detour.length) {
+    const length = Math.min(left, detour.length);
+    const from = at < start ? end - left : start + left - length;
+    copyLong(region, from, length, detour, 0);
+    region.bytes.fill(detour.bytes, from + at - start, from + at - start + length);
+  }
 }
 
 export function equalBytes(a: Region, aStart: number, b: Region, bStart: number, length: number): boolean {
