@@ -1,6 +1,6 @@
 import type { Arguments } from "../../engine/arguments.ts";
 import { defineCommand } from "../../engine/command.ts";
-import { listCursor, listCursorFrom, listLength } from "../../keyspace/list/list.ts";
+import { listCursor, listCursorFrom, listElement, listLength } from "../../keyspace/list/list.ts";
 import type { Records } from "../../keyspace/records.ts";
 import { ValueType } from "../../keyspace/values.ts";
 import { type Handle, NONE } from "../../memory/heap.ts";
@@ -45,7 +45,7 @@ const lindex = defineCommand({
     const record = db.read(args.next(), ValueType.List);
     const index = record === NONE ? undefined : resolveIndex(args.integer(), listLength(db.records, record));
     if (index === undefined) reply.null();
-    else reply.bulk(listCursor(db.records, record, index, "LEFT").next());
+    else reply.bulk(listElement(db.records, record, index));
   },
 });
 

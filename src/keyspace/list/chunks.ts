@@ -148,14 +148,16 @@ export class Chunks extends Account {
    */
   splice(chunk: number, offset: number, removed: number, inserted: number): number {
     const growth = inserted - removed;
-    const movesStart = offset === 0 && growth <= this.get(chunk, START);
+    const isHeadShorter = offset <= this.runBytes(chunk) - offset - removed;
+    const movesStart = isHeadShorter && growth <= this.get(chunk, START);
     if (!movesStart && growth > this.room(chunk, "RIGHT")) this.reallocate(chunk, this.runBytes(chunk) + growth);
     this.totalRunBytes += growth;
     const base = offsetOf(this.get(chunk, HANDLE));
     const start = this.get(chunk, START);
     if (movesStart) {
+      moveBytes(this.region(chunk), base + start, base + start + offset, base + start - growth);
       this.set(chunk, START, start - growth);
-      return base + start - growth;
+      return base + start - growth + offset;
     }
     const end = this.get(chunk, END);
     const at = base + start + offset;

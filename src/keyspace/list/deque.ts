@@ -14,7 +14,7 @@ import type { Budget } from "../../structures/storage.ts";
 import type { BoxedValue } from "../values.ts";
 import { Chunks } from "./chunks.ts";
 import { ListCursor } from "./cursor.ts";
-import { entryAfter, entrySize, removeEqualEntries, type Side, seekEntry, writeEntry } from "./entries.ts";
+import { elementIn, entryAfter, entrySize, removeEqualEntries, type Side, seekEntry, writeEntry } from "./entries.ts";
 import { weightOf, weightOfEntries } from "./weight.ts";
 
 const CHUNK_BYTES = 4096;
@@ -69,6 +69,12 @@ export class Deque implements BoxedValue {
     return new ListCursor(chunks.run(chunk), chunks.length(chunk), index, from, chunks, chunk);
   }
 
+  /** The element at an index, in place. */
+  at(listIndex: number): Slice {
+    const { chunk, index } = this.locate(listIndex);
+    return elementIn(this.chunks.run(chunk), this.chunks.length(chunk), index);
+  }
+
   /** Writes all entries as one run. */
   flattenTo(region: Region, start: number): void {
     const { chunks } = this;
@@ -93,26 +99,15 @@ export class Deque implements BoxedValue {
   /** Puts `element` before the one at `listIndex`, or in its place. That one must exist. */
   put(listIndex: number, element: Slice, replaces: boolean): void {
     const { chunks } = this;
-    const size = entrySize(element.length);
-    const chunkCount = chunks.count;
-    let { chunk, index } = this.locate(listIndex);
-    const firstChanged = chunk;
+    const { chunk, index } = this.locate(listIndex);
     const run = chunks.run(chunk);
     const start = seekEntry(run, chunks.length(chunk), index);
     const removedBytes = replaces ? entryAfter(run.region, start) - start : 0;
     const removedWeight = weightOfEntries(run.region, start, start + removedBytes);
-    const isOverfull = (): boolean => chunks.runBytes(chunk) - removedBytes + size > CHUNK_BYTES;
-    while (isOverfull() && chunks.length(chunk) > 1) {
-      const leftLength = this.halve(chunk);
-      if (index < leftLength) continue;
-      index -= leftLength;
-      chunk++;
-    }
-    if (!replaces && isOverfull()) chunks.insert(chunk, size, "RIGHT");
-    const target = chunks.run(chunk);
-    this.write(chunk, seekEntry(target, chunks.length(chunk), index) - target.start, removedBytes, element);
-    if (replaces) chunks.tally(chunk, -1, -removedWeight);
-    if (size !== removedBytes) this.tidy(firstChanged, firstChanged + chunks.count - chunkCount);
+    const growth = entrySize(element.length) - removedBytes;
+    if (run.length + growth > CHUNK_BYTES) return this.putInFull(chunk, index, element, removedBytes, removedWeight);
+    this.write(chunk, start - run.start, element, removedBytes, removedWeight);
+    if (growth < 0) this.tidy(chunk, chunk);
   }
 
   /** Removes up to `limit` elements equal to `element`, those nearest to `side`, and counts them. */
@@ -192,11 +187,38 @@ export class Deque implements BoxedValue {
     return { chunk, index };
   }
 
-  private write(chunk: number, offset: number, removedBytes: number, element: Slice): void {
+  /** Writes an entry at `offset` of a run, in the place of the one that has `removedBytes` if those are not 0. */
+  private write(chunk: number, offset: number, element: Slice, removedBytes: number, removedWeight: number): void {
     const { chunks } = this;
     const at = chunks.splice(chunk, offset, removedBytes, entrySize(element.length));
     writeEntry(element, chunks.region(chunk), at);
-    chunks.tally(chunk, 1, weightOf(element));
+    chunks.tally(chunk, removedBytes === 0 ? 1 : 0, weightOf(element) - removedWeight);
+  }
+
+  /** Like `write`, by index, for a chunk that has to be split first. */
+  private putInFull(
+    full: number,
+    fullIndex: number,
+    element: Slice,
+    removedBytes: number,
+    removedWeight: number,
+  ): void {
+    const { chunks } = this;
+    const size = entrySize(element.length);
+    const chunkCount = chunks.count;
+    let chunk = full;
+    let index = fullIndex;
+    const isOverfull = (): boolean => chunks.runBytes(chunk) - removedBytes + size > CHUNK_BYTES;
+    while (isOverfull() && chunks.length(chunk) > 1) {
+      const leftLength = this.halve(chunk);
+      if (index < leftLength) continue;
+      index -= leftLength;
+      chunk++;
+    }
+    if (removedBytes === 0 && isOverfull()) chunks.insert(chunk, size, "RIGHT");
+    const run = chunks.run(chunk);
+    this.write(chunk, seekEntry(run, chunks.length(chunk), index) - run.start, element, removedBytes, removedWeight);
+    this.tidy(full, full + chunks.count - chunkCount);
   }
 
   /** The chunk's size is in proportion to the list, and a multiple of the entry's, since elements tend to be alike. */
@@ -206,7 +228,7 @@ export class Deque implements BoxedValue {
     if (chunks.count > 0) this.trim(this.endChunk(side));
     const wantedBytes = Math.min(CHUNK_BYTES, Math.max(MIN_CHUNK_BYTES, this.runBytes / 4));
     chunks.insert(side === "LEFT" ? 0 : chunks.count, size * Math.max(1, (wantedBytes / size) | 0), side);
-    this.write(this.endChunk(side), 0, 0, element);
+    this.write(this.endChunk(side), 0, element, 0, 0);
   }
 
   private dropAcrossChunks(side: Side, count: number): void {

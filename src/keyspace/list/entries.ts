@@ -7,7 +7,7 @@
  * A run is a slice of whole entries: an inline list has one, and so has each chunk of a deque.
  */
 import { equalBytes, moveBytes } from "../../memory/bytes.ts";
-import { prefixedEnd, prefixedStart, writePrefixed } from "../../memory/prefixed.ts";
+import { prefixedEnd, prefixedStart, readPrefixed, writePrefixed } from "../../memory/prefixed.ts";
 import type { Region } from "../../memory/region.ts";
 import type { Slice } from "../../memory/slice.ts";
 
@@ -52,6 +52,11 @@ export function seekEntry(run: Slice, count: number, index: number): number {
   if (isNearStart) for (let i = 0; i < index; i++) at = entryAfter(region, at);
   else for (let i = count; i > index; i--) at = entryBefore(region, at);
   return at;
+}
+
+/** Narrows a run of `count` entries to the element of one. */
+export function elementIn(run: Slice, count: number, index: number): Slice {
+  return readPrefixed(run.region, seekEntry(run, count, index), run);
 }
 
 /** Removes up to `limit` entries equal to `element`, those nearest to `side`. Shortens `run`, and counts them. */

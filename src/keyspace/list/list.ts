@@ -10,7 +10,7 @@ import type { Slice } from "../../memory/slice.ts";
 import type { Records } from "../records.ts";
 import { ListCursor } from "./cursor.ts";
 import type { Deque } from "./deque.ts";
-import type { Side } from "./entries.ts";
+import { elementIn, type Side } from "./entries.ts";
 
 export const INLINE_WEIGHT_OFFSET = 2;
 export const INLINE_HEADER_BYTES = 4;
@@ -37,6 +37,14 @@ export function listLength(records: Records, record: Handle): number {
   if (deque !== undefined) return deque.length;
   const { region, start } = records.value(record);
   return region.view.getUint16(start, true);
+}
+
+/** The element at `index`, which must exist, in place. */
+export function listElement(records: Records, record: Handle, index: number): Slice {
+  const deque = dequeOf(records, record);
+  return deque === undefined
+    ? elementIn(inlineRun(records, record), listLength(records, record), index)
+    : deque.at(index);
 }
 
 /** Reads from the element at `index`, which must exist, moving away from the side `from`. */
