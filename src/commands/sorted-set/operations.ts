@@ -18,6 +18,7 @@ type Visitor = (member: Slice, score: number) => unknown;
 export interface Source {
   readonly size: number;
   weight: number;
+  has(member: Slice): boolean;
   /** NaN for a member that is absent. */
   scoreOf(member: Slice): number;
   each(visit: Visitor): void;
@@ -31,6 +32,10 @@ class SortedSource implements Source {
   constructor(set: SortedSet) {
     this.size = set.size;
     this.set = set;
+  }
+
+  has(member: Slice): boolean {
+    return this.set.find(member) !== ABSENT;
   }
 
   scoreOf(member: Slice): number {
@@ -56,8 +61,12 @@ class PlainSource implements Source {
     this.members = members;
   }
 
+  has(member: Slice): boolean {
+    return this.members.has(member);
+  }
+
   scoreOf(member: Slice): number {
-    return this.members.has(member) ? 1 : Number.NaN;
+    return this.has(member) ? 1 : Number.NaN;
   }
 
   each(visit: Visitor): void {
@@ -102,14 +111,17 @@ function smallestFirst(sources: readonly Source[]): Source[] {
 }
 
 export function unite({ sources, aggregate, result, meter }: Calculation): void {
+  const ordered = smallestFirst(sources);
+  result.expect(ordered[ordered.length - 1].size);
   result.gather(aggregate, (add) => {
-    for (const source of smallestFirst(sources)) {
+    for (const source of ordered) {
       source.each((member, score) => {
         meter.admit(member.length);
         add(member, zeroIfNaN(score * source.weight));
       });
     }
   });
+  result.expect(0);
 }
 
 /** Visits the members that all the sources have, with their aggregated scores. */
@@ -138,7 +150,7 @@ export function subtract({ sources: [first, ...others], result, meter }: Calcula
   const isWalked = (source: Source): boolean => others.length > 1 && source.size < first.size >> 1;
   const asked = others.filter((source) => !isWalked(source));
   first.each((member, score) => {
-    for (let i = 0; i < asked.length; i++) if (!Number.isNaN(asked[i].scoreOf(member))) return;
+    for (let i = 0; i < asked.length; i++) if (asked[i].has(member)) return;
     meter.admit(member.length);
     result.insert(member, score);
   });

@@ -1,7 +1,7 @@
 import type { Arguments } from "../../engine/arguments.ts";
 import { type CommandSpec, defineCommand, type Handler } from "../../engine/command.ts";
-import { readSortedSet, storeSortedSet } from "../../keyspace/sorted-set/access.ts";
-import { IndexedSortedSet, MEMBER_OVERHEAD_BYTES } from "../../keyspace/sorted-set/indexed.ts";
+import { readSortedSet, storeRanks } from "../../keyspace/sorted-set/access.ts";
+import { MEMBER_OVERHEAD_BYTES } from "../../keyspace/sorted-set/indexed.ts";
 import type { SortedSet } from "../../keyspace/sorted-set/sorted-set.ts";
 import { Slice } from "../../memory/slice.ts";
 import { CommandError, SYNTAX_ERROR } from "../../protocol/errors.ts";
@@ -121,9 +121,7 @@ const zrangestore = defineCommand({
     let bytes = count * MEMBER_OVERHEAD_BYTES;
     for (let rank = first; rank < first + count; rank++) bytes += source.memberAt(rank, member).length;
     engine.memory.require(bytes);
-    const result = new IndexedSortedSet(db.storage);
-    result.insertRange(source, first, count);
-    storeSortedSet(db, destination, result, config, "zrangestore");
+    storeRanks(db, destination, source, first, count, config, "zrangestore");
     reply.integer(count);
   },
 });

@@ -1,5 +1,5 @@
 /**
- * StringPack is a small set of any members, inline in its record. Lookup is a scan.
+ * StringPack is a small set of any members, inline in its record. Lookup is a scan, until a command has made several.
  *
  *   | 0: u8 | count: u16 | member: prefixed | member: prefixed | ... |
  *
@@ -8,17 +8,20 @@
 import { equalBytes } from "../../memory/bytes.ts";
 import { prefixedEnd, prefixedSize, readPrefixed, writePrefixed } from "../../memory/prefixed.ts";
 import { Slice } from "../../memory/slice.ts";
+import { NameIndex, NOT_INDEXED } from "../../structures/name-index.ts";
 import type { Members, PackOwner } from "./members.ts";
 
 const COUNT = 1;
 const HEADER_BYTES = 3;
-const NOT_FOUND = -1;
+const NOT_FOUND = NOT_INDEXED;
 
 export class StringPack implements Members {
   static readonly EMPTY = Slice.from(new Uint8Array(HEADER_BYTES));
   readonly bytes: Slice;
   /** Of the first members, as far as `offsetAt` has walked. */
   private offsets: number[] | undefined = undefined;
+  private index: NameIndex | undefined = undefined;
+  private scanCount = 0;
 
   constructor(bytes: Slice) {
     this.bytes = bytes;
@@ -65,6 +68,8 @@ export class StringPack implements Members {
     owner.splice(offset, 0, prefixedSize(member.length));
     writePrefixed(member, bytes.region, bytes.start + offset);
     this.addCount(1);
+    if (this.index?.room === 0) this.index = undefined;
+    this.index?.add(bytes.region, bytes.start, offset);
   }
 
   remove(member: Slice, owner: PackOwner): boolean {
@@ -83,6 +88,19 @@ export class StringPack implements Members {
 
   /** The member's offset in the pack, or NOT_FOUND. */
   private find(member: Slice): number {
+    if (this.index === undefined && !NameIndex.isDue(this.scanCount++, this.size)) return this.scan(member);
+    this.index ??= this.buildIndex();
+    return this.index.find(this.bytes.region, this.bytes.start, member);
+  }
+
+  private buildIndex(): NameIndex {
+    const { region, start, end } = this.bytes;
+    const index = new NameIndex(this.size);
+    for (let at = start + HEADER_BYTES; at < end; at = prefixedEnd(region, at)) index.add(region, start, at - start);
+    return index;
+  }
+
+  private scan(member: Slice): number {
     const { region, start, end } = this.bytes;
     const { length } = member;
     const wantedBytes = prefixedSize(length);
@@ -108,6 +126,8 @@ export class StringPack implements Members {
     const at = this.bytes.start + offset;
     owner.splice(offset, prefixedEnd(this.bytes.region, at) - at, 0);
     this.addCount(-1);
+    this.index = undefined;
+    this.scanCount = 0;
   }
 
   private addCount(change: number): void {

@@ -5,12 +5,23 @@ import type { Database } from "../database.ts";
 import type { KeyEvent } from "../events.ts";
 import type { Records } from "../records.ts";
 import { ValueType } from "../values.ts";
-import type { IndexedSortedSet } from "./indexed.ts";
-import { fitsPacked, HEADER_BYTES, PackedSortedSet, pairBytes, writePair, writeSize } from "./packed.ts";
+import { IndexedSortedSet } from "./indexed.ts";
+import {
+  fitsPacked,
+  HEADER_BYTES,
+  MAX_PACKED_BYTES,
+  PackedSortedSet,
+  pairBytes,
+  writePair,
+  writeSize,
+} from "./packed.ts";
 import { fitsListpack, type ListpackLimits, type SortedSet, storedScore } from "./sorted-set.ts";
 
 /** What a missing key reads as. */
 export const EMPTY_SORTED_SET = new PackedSortedSet(new Slice(new Region(new ArrayBuffer(HEADER_BYTES))), true);
+
+/** Scratch space of one `storeRanks`, whose source may be the value that it replaces. */
+const packed = Region.allocate(MAX_PACKED_BYTES);
 
 export function sortedSetOf(records: Records, record: Handle): PackedSortedSet | IndexedSortedSet {
   if (record === NONE) return EMPTY_SORTED_SET;
@@ -34,38 +45,63 @@ export function storeSortedSet(
   limits: ListpackLimits,
   event: KeyEvent,
 ): void {
-  if (result.size === 0) {
-    db.keyspace.reclaimer.dispose(result);
-    db.delete(key);
-    return;
-  }
-  const member = new Slice();
-  let isListpack = fitsListpack(limits, result.size, 0);
-  let bytes = HEADER_BYTES;
-  for (let rank = 0; rank < result.size && (isListpack || fitsPacked(result.size, bytes, false)); rank++) {
-    isListpack &&= fitsListpack(limits, result.size, result.memberAt(rank, member).length);
-    bytes += pairBytes(result.memberAt(rank, member), result.scoreAt(rank));
-  }
-  result.isListpack = isListpack;
-  if (fitsPacked(result.size, bytes, isListpack)) {
-    createPacked(db, key, result);
-    db.keyspace.reclaimer.dispose(result);
-  } else {
-    db.createBoxed(key, db.edit(key), ValueType.SortedSet, result);
-  }
-  db.commit(key, event);
+  const isKept = store(db, key, result, 0, result.size, limits, event, () => result);
+  if (!isKept) db.keyspace.reclaimer.dispose(result);
 }
 
-function createPacked(db: Database, key: Slice, set: SortedSet): void {
-  const member = new Slice();
-  const scoreAt = (rank: number): number => storedScore(set.scoreAt(rank), set.isListpack);
-  let bytes = HEADER_BYTES;
-  for (let rank = 0; rank < set.size; rank++) bytes += pairBytes(set.memberAt(rank, member), scoreAt(rank));
-  const record = db.create(key, db.edit(key), ValueType.SortedSet, bytes);
-  const value = db.records.value(record);
-  writeSize(value, set.size);
-  for (let rank = 0, at = value.start + HEADER_BYTES; rank < set.size; rank++) {
-    at = writePair(set.memberAt(rank, member), scoreAt(rank), value.region, at);
+/** Like `storeSortedSet`, for a copy of `count` members from rank `first` on. */
+export function storeRanks(
+  db: Database,
+  key: Slice,
+  source: SortedSet,
+  first: number,
+  count: number,
+  limits: ListpackLimits,
+  event: KeyEvent,
+): void {
+  store(db, key, source, first, count, limits, event, () => IndexedSortedSet.copyOf(source, db.storage, first, count));
+}
+
+/** Returns whether the members were too many to pack, so that the key now owns what `toIndexed` gave. */
+function store(
+  db: Database,
+  key: Slice,
+  source: SortedSet,
+  first: number,
+  count: number,
+  limits: ListpackLimits,
+  event: KeyEvent,
+  toIndexed: () => IndexedSortedSet,
+): boolean {
+  if (count === 0) {
+    db.delete(key);
+    return false;
   }
-  db.records.setVariant(record, !set.isListpack);
+  const member = new Slice();
+  let isListpack = fitsListpack(limits, count, 0);
+  for (let rank = first; rank < first + count && isListpack; rank++) {
+    isListpack = fitsListpack(limits, count, source.memberAt(rank, member).length);
+  }
+  const value = tryToPack(source, first, count, isListpack);
+  if (value === undefined) {
+    const set = toIndexed();
+    set.isListpack = isListpack;
+    db.createBoxed(key, db.edit(key), ValueType.SortedSet, set);
+  } else {
+    db.records.setVariant(db.createInline(key, db.edit(key), ValueType.SortedSet, value), !isListpack);
+  }
+  db.commit(key, event);
+  return value === undefined;
+}
+
+function tryToPack(source: SortedSet, first: number, count: number, isListpack: boolean): Slice | undefined {
+  const member = new Slice();
+  const value = new Slice(packed, 0, HEADER_BYTES);
+  for (let rank = first; rank < first + count; rank++) {
+    const score = storedScore(source.scoreAt(rank), isListpack);
+    if (!fitsPacked(count, value.end + pairBytes(source.memberAt(rank, member), score), isListpack)) return undefined;
+    value.end = writePair(member, score, packed, value.end);
+  }
+  writeSize(value, count);
+  return value;
 }

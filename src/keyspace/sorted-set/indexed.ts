@@ -35,9 +35,14 @@ export class IndexedSortedSet implements SortedSet, BoxedValue {
     this.tree = new ScoreTree(storage.heap, this.nodes);
   }
 
-  static copyOf(source: SortedSet, storage: Storage): IndexedSortedSet {
+  /** By default, of all ranks. */
+  static copyOf(source: SortedSet, storage: Storage, first = 0, count = source.size): IndexedSortedSet {
     const copy = new IndexedSortedSet(storage);
-    copy.insertRange(source, 0, source.size);
+    const member = new Slice();
+    copy.expect(count);
+    for (let rank = first; rank < first + count; rank++)
+      copy.insert(source.memberAt(rank, member), source.scoreAt(rank));
+    copy.expect(0);
     copy.isListpack = source.isListpack;
     return copy;
   }
@@ -100,13 +105,6 @@ export class IndexedSortedSet implements SortedSet, BoxedValue {
   insert(member: Slice, score: number): void {
     this.memo?.noteChange(score, score);
     this.tree.insert(this.createEntry(member), score, member);
-  }
-
-  /** Adds members of another set, which are all absent. */
-  insertRange(source: SortedSet, first: number, count: number): void {
-    const member = new Slice();
-    for (let rank = first; rank < first + count; rank++)
-      this.insert(source.memberAt(rank, member), source.scoreAt(rank));
   }
 
   /**

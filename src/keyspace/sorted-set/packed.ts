@@ -12,11 +12,12 @@ import { equalBytes, moveBytes } from "../../memory/bytes.ts";
 import { prefixedEnd, prefixedSize, prefixedStart, readPrefixed, writePrefixed } from "../../memory/prefixed.ts";
 import type { Region } from "../../memory/region.ts";
 import { Slice } from "../../memory/slice.ts";
+import { NameIndex } from "../../structures/name-index.ts";
 import { ABSENT, type Place, type SortedSet } from "./sorted-set.ts";
 
 export const HEADER_BYTES = 2;
 /** Our own bounds, since every operation is a scan. The settings can raise only the one on members. */
-const MAX_BYTES = 8192;
+export const MAX_PACKED_BYTES = 8192;
 const MAX_MEMBERS = 128;
 
 const INT16 = 0xfd;
@@ -26,7 +27,7 @@ const FLOAT64 = 0xff;
 const compared = new Slice();
 
 export function fitsPacked(size: number, bytes: number, isListpack: boolean): boolean {
-  return bytes <= MAX_BYTES && (isListpack || size <= MAX_MEMBERS);
+  return bytes <= MAX_PACKED_BYTES && (isListpack || size <= MAX_MEMBERS);
 }
 
 function tagOf(score: number): number {
@@ -84,6 +85,8 @@ export class PackedSortedSet implements SortedSet {
   /** Where the pairs start in the region, for the first `indexedCount` ranks. */
   private offsets: number[] | undefined = undefined;
   private indexedCount = 0;
+  private byMember: NameIndex | undefined = undefined;
+  private scanCount = 0;
 
   constructor({ region, start, end }: Slice, isListpack: boolean) {
     this.size = region.view.getUint16(start, true);
@@ -98,15 +101,9 @@ export class PackedSortedSet implements SortedSet {
   }
 
   find(member: Slice): Place {
-    const { region, end } = this;
-    const { length } = member;
-    for (let at = this.start + HEADER_BYTES; at < end; ) {
-      const from = prefixedStart(region, at);
-      const to = prefixedEnd(region, at);
-      if (to - from === length && equalBytes(region, from, member.region, member.start, length)) return at - this.start;
-      at = scoreEnd(region, to);
-    }
-    return ABSENT;
+    if (this.byMember === undefined && !NameIndex.isDue(this.scanCount++, this.size)) return this.scan(member);
+    this.byMember ??= this.indexMembers();
+    return this.byMember.find(this.region, this.start, member) || ABSENT;
   }
 
   scoreOf(place: Place): number {
@@ -166,6 +163,8 @@ export class PackedSortedSet implements SortedSet {
     else moveBytes(region, start + target, start + place, start + target + bytes);
     writePair(member, score, region, start + (target > place ? target - bytes : target));
     this.indexedCount = 0;
+    this.byMember = undefined;
+    this.scanCount = 0;
     return true;
   }
 
@@ -176,6 +175,25 @@ export class PackedSortedSet implements SortedSet {
   /** `rank` may be `size`, for the end. */
   placeAt(rank: number): Place {
     return this.offsetAt(rank) - this.start;
+  }
+
+  private scan(member: Slice): Place {
+    const { region, end } = this;
+    const { length } = member;
+    for (let at = this.start + HEADER_BYTES; at < end; ) {
+      const from = prefixedStart(region, at);
+      const to = prefixedEnd(region, at);
+      if (to - from === length && equalBytes(region, from, member.region, member.start, length)) return at - this.start;
+      at = scoreEnd(region, to);
+    }
+    return ABSENT;
+  }
+
+  private indexMembers(): NameIndex {
+    const index = new NameIndex(this.size);
+    for (let place = HEADER_BYTES; place < this.bytes; place = this.placeAfter(place))
+      index.add(this.region, this.start, place);
+    return index;
   }
 
   private compareAt(place: Place, member: Slice): number {
