@@ -160,6 +160,32 @@ export class HashTable {
     this.size += count;
   }
 
+  /** Fills a new table with what `clone` makes of the entries of another, which has the same hasher. Hashes nothing. */
+  cloneFrom(source: HashTable, clone: (entry: Handle) => Handle): void {
+    const { heap } = this;
+    const { directory } = source;
+    for (let row = 0; source.size > 0 && row < directory.rowCount; row += directory.rowSpan(row)) {
+      const bucketCount = directory.bucketCountAt(row);
+      const segment = heap.clone(directory.segmentAt(row), bucketCount * BUCKET_BYTES);
+      const { view } = heap.region(segment);
+      for (let index = 0; index < bucketCount; index++) {
+        const bucket = offsetOf(segment) + index * BUCKET_BYTES;
+        for (let slots = occupiedSlots(view, bucket); slots !== 0; slots &= slots - 1) {
+          setHandle(view, bucket, firstSlot(slots), clone(handleIn(view, bucket, firstSlot(slots))));
+        }
+      }
+      this.directory.assign(
+        directory.startOf(row) | 0,
+        directory.depthAt(row),
+        segment,
+        bucketCount,
+        directory.countAt(row),
+      );
+      this.segmentBytes += bucketCount * BUCKET_BYTES;
+    }
+    this.size = source.size;
+  }
+
   /** Follows an entry that has moved. The old one may already have been freed. */
   replace(hash: number, entry: Handle, moved: Handle): void {
     this.rewrite(hash, entry, moved);

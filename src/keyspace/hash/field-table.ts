@@ -155,7 +155,16 @@ export class FieldTable implements Fields, BoxedValue {
   }
 
   copy(): FieldTable {
-    return FieldTable.from(this.storage, this, this.isConverted);
+    const { heap, storage } = this;
+    if (this.isTimed) return FieldTable.from(storage, this, this.isConverted);
+    const copy = new FieldTable(storage);
+    copy.isConverted = this.isConverted;
+    copy.entries.cloneFrom(this.entries, (entry) => {
+      const clone = heap.clone(entry, entryEnd(heap, entry) - offsetOf(entry));
+      copy.entryBytes += heap.capacity(clone);
+      return clone;
+    });
+    return copy;
   }
 
   relocate(cursor: number, budget: Budget): number {
