@@ -1,3 +1,5 @@
+import { temporaryArray } from "../memory/arrays.ts";
+
 /** Orders two items. Only the sign of the result has a meaning. */
 export type Comparison = (a: number, b: number) => number;
 
@@ -8,8 +10,9 @@ export function mergeSort(items: Int32Array, count: number, compare: Comparison)
   for (let start = 0; start < count; start += RUN_LENGTH) {
     insertionSort(items, start, Math.min(start + RUN_LENGTH, count), compare);
   }
+  if (count <= RUN_LENGTH) return;
   let source = items;
-  let target: Int32Array = new Int32Array(count > RUN_LENGTH ? count : 0);
+  let target = temporaryArray<Int32Array>(Int32Array, count);
   for (let width = RUN_LENGTH; width < count; width *= 2) {
     for (let start = 0; start < count; start += 2 * width) {
       merge(source, target, start, Math.min(start + width, count), Math.min(start + 2 * width, count), compare);

@@ -91,7 +91,7 @@ const geohash = defineCommand({
     while (args.hasNext) {
       const position = positionOf(set, args.next());
       if (position === undefined) reply.null();
-      else reply.bulkText(geohashText(position));
+      else reply.bulk(geohashText(position));
     }
   },
 });

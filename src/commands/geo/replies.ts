@@ -1,4 +1,6 @@
 import { withoutZerosAtEnd } from "../../memory/double.ts";
+import { MAX_INT64_CHARS, writeInt64 } from "../../memory/int64.ts";
+import { Region } from "../../memory/region.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import { RespWriter } from "../../protocol/resp-writer.ts";
 import type { Position } from "../../structures/geo/geohash.ts";
@@ -6,6 +8,9 @@ import type { Position } from "../../structures/geo/geohash.ts";
 const DISTANCE_DECIMALS = 4;
 const DISTANCE_SCALE = 10 ** DISTANCE_DECIMALS;
 const COORDINATE_DECIMALS = 17;
+const POINT = 0x2e;
+
+const digits = Region.allocate(MAX_INT64_CHARS + 1 + DISTANCE_DECIMALS);
 
 export function replyDistance(reply: Reply, distance: number): void {
   const scaled = distance * DISTANCE_SCALE;
@@ -14,7 +19,11 @@ export function replyDistance(reply: Reply, distance: number): void {
   if (rounded - scaled === 0.5) rounded -= rounded % 2;
   const whole = Math.floor(rounded / DISTANCE_SCALE) | 0;
   const fraction = (rounded - whole * DISTANCE_SCALE) | 0;
-  reply.bulkText(`${whole}.${String(fraction).padStart(DISTANCE_DECIMALS, "0")}`);
+  const pointAt = writeInt64(whole, digits, 0);
+  // The scale pads the fraction with zeros, and its own leading 1 gives way to the point.
+  const end = writeInt64(DISTANCE_SCALE + fraction, digits, pointAt);
+  digits.view.setUint8(pointAt, POINT);
+  reply.bulkRange(digits, 0, end);
 }
 
 export function replyPosition(reply: Reply, { longitude, latitude }: Position): void {

@@ -2,10 +2,10 @@ import type { Database } from "../../keyspace/database.ts";
 import { Hash } from "../../keyspace/hash/hash.ts";
 import { ValueType } from "../../keyspace/values.ts";
 import { NONE } from "../../memory/heap.ts";
-import { EMPTY_REGION, Region } from "../../memory/region.ts";
 import { Slice } from "../../memory/slice.ts";
 
 const ARROW = "->";
+const SPARE_KEY_BYTES = 16;
 
 /**
  * The argument of BY or GET. An element takes the place of the first `*` to name a string, or with `->field`
@@ -18,12 +18,12 @@ export class KeyPattern {
   private readonly prefix: Slice;
   private readonly suffix: Slice;
   private readonly field: Slice | undefined;
-  private keyRoom = EMPTY_REGION;
+  private keyRoom = new Slice();
 
   constructor(pattern: Slice) {
-    const bytes = pattern.toBuffer();
-    const star = bytes.indexOf("*");
-    const arrow = bytes.indexOf(ARROW, star + 1);
+    const text = pattern.toString();
+    const star = text.indexOf("*");
+    const arrow = text.indexOf(ARROW, star + 1);
     const hasField = arrow >= 0 && arrow + ARROW.length < pattern.length;
     this.namesKeys = star >= 0;
     this.isElement = pattern.equalsText("#");
@@ -46,8 +46,8 @@ export class KeyPattern {
   private keyFor(element: Slice): Slice {
     const { prefix, suffix } = this;
     const length = prefix.length + element.length + suffix.length;
-    if (length > this.keyRoom.length) this.keyRoom = Region.over(Buffer.allocUnsafe(length + (length >> 2)));
-    const { keyRoom } = this;
-    return new Slice(keyRoom, 0, suffix.copyTo(keyRoom, element.copyTo(keyRoom, prefix.copyTo(keyRoom, 0))));
+    if (length > this.keyRoom.length) this.keyRoom = Slice.allocate(length + (length >> 2) + SPARE_KEY_BYTES);
+    const { region, start } = this.keyRoom;
+    return new Slice(region, start, suffix.copyTo(region, element.copyTo(region, prefix.copyTo(region, start))));
   }
 }

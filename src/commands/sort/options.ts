@@ -50,8 +50,8 @@ export class SortOptions {
 
   /** The ranks that LIMIT leaves of so many elements: from `start` up to, but not including, `end`. */
   rangeOf(size: number): { start: number; end: number } {
-    const start = Math.min(Math.max(this.offset, 0), size);
-    return { start, end: this.count < 0 ? size : Math.min(start + this.count, size) };
+    const start = Math.min(Math.max(this.offset, 0), size) | 0;
+    return { start, end: this.count < 0 ? size : Math.min(start + this.count, size) | 0 };
   }
 
   /** The keys that the pattern just read can name must be in the slot of the source, and the user's to read. */

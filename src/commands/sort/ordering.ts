@@ -1,4 +1,5 @@
 import type { Call } from "../../engine/call.ts";
+import { temporaryArray } from "../../memory/arrays.ts";
 import { MAX_FLOAT_CHARS, parseDouble, tidyNumber } from "../../memory/double.ts";
 import { Slice } from "../../memory/slice.ts";
 import { CommandError } from "../../protocol/errors.ts";
@@ -13,10 +14,10 @@ const SELECTION_RATIO = 8;
 
 /** By the number in each element or in its BY value, which is 0 if missing. Ties go by the elements' bytes. */
 export function numericOrder({ db }: Call, elements: Column, by: KeyPattern | undefined): Comparison {
-  const scores = new Float64Array(elements.length);
+  const scores = temporaryArray(Float64Array, elements.length);
   for (let i = 0; i < scores.length; i++) {
     const text = by === undefined ? elements.at(i) : by.lookUp(db, elements.at(i));
-    if (text !== undefined) scores[i] = toScore(text);
+    scores[i] = text === undefined ? 0 : toScore(text);
   }
   return (a, b) => (scores[a] < scores[b] ? -1 : scores[a] > scores[b] ? 1 : elements.compare(a, b));
 }
@@ -25,19 +26,19 @@ export function numericOrder({ db }: Call, elements: Column, by: KeyPattern | un
 export function byteOrder({ db, engine }: Call, elements: Column, by: KeyPattern | undefined): Comparison {
   if (by === undefined) return (a, b) => elements.compare(a, b);
   const values = new Column(engine.memory, elements.length);
-  const isPresent = new Uint8Array(elements.length);
+  const isPresent = temporaryArray(Uint8Array, elements.length);
   const empty = new Slice();
   for (let i = 0; i < elements.length; i++) {
     const value = by.lookUp(db, elements.at(i));
     values.push(value ?? empty);
-    if (value !== undefined) isPresent[i] = 1;
+    isPresent[i] = value === undefined ? 0 : 1;
   }
   return (a, b) => isPresent[a] - isPresent[b] || values.compare(a, b);
 }
 
-/** The first `count` of the indexes below `size`, in order. Ties keep theirs. */
+/** An array that starts with the first `count` of the indexes below `size`, in order. Ties keep theirs. */
 export function firstInOrder(size: number, count: number, compare: Comparison): Int32Array {
-  const kept = new Int32Array(count * SELECTION_RATIO <= size ? count * 2 : size);
+  const kept = temporaryArray(Int32Array, count * SELECTION_RATIO <= size ? count * 2 : size);
   let length = 0;
   let hasCutoff = false;
   for (let index = 0; index < size && count > 0; index++) {
@@ -49,7 +50,7 @@ export function firstInOrder(size: number, count: number, compare: Comparison): 
     if (!hasCutoff || compare(index, kept[count - 1]) < 0) kept[length++] = index;
   }
   mergeSort(kept, length, compare);
-  return kept.subarray(0, count);
+  return kept;
 }
 
 function toScore(text: Slice): number {

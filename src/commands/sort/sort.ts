@@ -16,10 +16,10 @@ import { readSource, type Source } from "./source.ts";
 
 const EMPTY_LIST = Slice.from(new Uint8Array(INLINE_HEADER_BYTES));
 
-/** The elements that LIMIT leaves, as indexes into a column. */
+/** The elements that LIMIT leaves. */
 interface Selection {
-  readonly elements: Column;
-  readonly order: Int32Array;
+  readonly count: number;
+  at(position: number): Slice;
 }
 
 function select(call: Call, source: Source, options: SortOptions): Selection {
@@ -29,13 +29,13 @@ function select(call: Call, source: Source, options: SortOptions): Selection {
   const needsAnOrder = !source.hasOrder && (options.destination !== undefined || call.origin === "lua");
   if (keepsOrder && !needsAnOrder) {
     const elements = copyRange(call, source, start, end, isDescending);
-    return { elements, order: new Int32Array(elements.length).map((_, index) => index) };
+    return { count: end - start, at: (position) => elements.at(position) };
   }
   const elements = copyRange(call, source, 0, source.size, false);
   const orderOf = keepsOrder || options.isAlpha ? byteOrder : numericOrder;
   const compare = orderOf(call, elements, keepsOrder ? undefined : options.by);
-  const first = firstInOrder(source.size, end, isDescending ? (a, b) => compare(b, a) : compare);
-  return { elements, order: first.subarray(start) };
+  const order = firstInOrder(source.size, end, isDescending ? (a, b) => compare(b, a) : compare);
+  return { count: end - start, at: (position) => elements.at(order[start + position]) };
 }
 
 function copyRange({ engine }: Call, source: Source, start: number, end: number, isBackwards: boolean): Column {
@@ -46,14 +46,14 @@ function copyRange({ engine }: Call, source: Source, start: number, end: number,
 
 function eachOutput(
   { db }: Call,
-  { elements, order }: Selection,
+  selection: Selection,
   { gets }: SortOptions,
   visit: (output: Slice | undefined) => void,
 ): void {
-  for (let i = 0; i < order.length; i++) {
-    const element = elements.at(order[i]);
+  for (let i = 0; i < selection.count; i++) {
+    const element = selection.at(i);
     if (gets.length === 0) visit(element);
-    for (const pattern of gets) visit(pattern.lookUp(db, element));
+    for (let get = 0; get < gets.length; get++) visit(gets[get].lookUp(db, element));
   }
 }
 
@@ -82,7 +82,7 @@ function runSort(call: Call, args: Arguments, mayStore: boolean): void {
   const options = new SortOptions(call, args, mayStore);
   const { destination, by, gets } = options;
   const selection = select(call, readSource(db, key), options);
-  const count = selection.order.length * Math.max(gets.length, 1);
+  const count = selection.count * Math.max(gets.length, 1);
   if (destination === undefined) {
     reply.array(count);
     return eachOutput(call, selection, options, (output) => {

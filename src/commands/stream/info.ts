@@ -5,11 +5,11 @@ import type { EntryCursor } from "../../keyspace/stream/cursor.ts";
 import { type Consumer, type Group, UNKNOWN } from "../../keyspace/stream/group.ts";
 import { MAX_ID, MIN_ID } from "../../keyspace/stream/id.ts";
 import type { Stream } from "../../keyspace/stream/stream.ts";
+import type { Int64 } from "../../memory/int64.ts";
 import type { Slice } from "../../memory/slice.ts";
 import { NO_SUCH_KEY } from "../../protocol/errors.ts";
 import type { Reply } from "../../protocol/reply.ts";
 import { helpCommand, misusedSubcommand } from "../help.ts";
-import { replyTree, type Tree } from "../replies.ts";
 import { readStream, requireGroup } from "./access.ts";
 import { replyEntry, replyId, replyRange } from "./replies.ts";
 
@@ -22,15 +22,24 @@ const INFO_TRAITS = {
   keys: [{ index: 2, flags: ["ro", "access"] }],
 } as const;
 
-/** A map whose values are trees or, where they may be long, functions that write them. */
-function replyFields(reply: Reply, fields: Record<string, Tree | (() => void)>): void {
-  const pairs = Object.entries(fields);
-  reply.map(pairs.length);
-  for (const [name, value] of pairs) {
-    reply.bulkText(name);
-    if (typeof value === "function") value();
-    else replyTree(reply, value);
-  }
+/** How many pairs of a map `replyOutline` and `replyProgress` write. */
+const OUTLINE_PAIRS = 7;
+const PROGRESS_PAIRS = 3;
+
+/** Begins a pair of a map, whose value the caller writes. */
+function field(reply: Reply, name: string): Reply {
+  reply.bulkText(name);
+  return reply;
+}
+
+function replyIfKnown(reply: Reply, count: Int64 | undefined): void {
+  if (count === undefined) reply.null();
+  else reply.integer(count);
+}
+
+function replyEntryOrNull(reply: Reply, cursor: EntryCursor | undefined): void {
+  if (cursor === undefined) reply.null();
+  else replyEntry(reply, cursor);
 }
 
 function replyEach<T>(reply: Reply, items: readonly T[], write: (item: T) => void): void {
@@ -44,32 +53,29 @@ function requireStream({ db }: Call, key: Slice): Stream {
   return stream;
 }
 
-function outlineOf(stream: Stream) {
+function replyOutline(reply: Reply, stream: Stream): void {
   const { length, blocks, firstId } = stream.entries;
-  return {
-    length,
-    "radix-tree-keys": blocks.size,
-    "radix-tree-nodes": blocks.nodeCount,
-    "last-generated-id": stream.lastId.toString(),
-    "max-deleted-entry-id": stream.maxDeletedId.toString(),
-    "entries-added": stream.entriesAdded,
-    "recorded-first-entry-id": firstId.toString(),
-  };
+  field(reply, "length").integer(length);
+  field(reply, "radix-tree-keys").integer(blocks.size);
+  field(reply, "radix-tree-nodes").integer(blocks.nodeCount);
+  replyId(field(reply, "last-generated-id"), stream.lastId);
+  replyId(field(reply, "max-deleted-entry-id"), stream.maxDeletedId);
+  field(reply, "entries-added").integer(stream.entriesAdded);
+  replyId(field(reply, "recorded-first-entry-id"), firstId);
 }
 
-function progressOf(stream: Stream, group: Group) {
-  return {
-    "last-delivered-id": group.lastDeliveredId.toString(),
-    "entries-read": group.entriesRead === UNKNOWN ? null : group.entriesRead,
-    lag: stream.lagOf(group) ?? null,
-  };
+function replyProgress(reply: Reply, stream: Stream, group: Group): void {
+  replyId(field(reply, "last-delivered-id"), group.lastDeliveredId);
+  replyIfKnown(field(reply, "entries-read"), group.entriesRead === UNKNOWN ? undefined : group.entriesRead);
+  replyIfKnown(field(reply, "lag"), stream.lagOf(group));
 }
 
-/** The first pending entries of a consumer, or with their owners those of the whole group. */
+/** Two pairs: how many entries a consumer or the whole group has pending, and the first of them. */
 function replyPending(reply: Reply, group: Group, holder: Group | Consumer, limit: number): void {
   const { pending } = holder;
   const count = Math.min(pending.size, limit);
-  reply.array(count);
+  field(reply, "pel-count").integer(pending.size);
+  field(reply, "pending").array(count);
   for (let i = 0, row = pending.first(); i < count; i++, row = pending.next(row)) {
     const id = pending.idOf(row);
     const detail = holder === group ? row : group.pending.find(id);
@@ -81,30 +87,29 @@ function replyPending(reply: Reply, group: Group, holder: Group | Consumer, limi
   }
 }
 
+function replyFullConsumer(reply: Reply, group: Group, consumer: Consumer, limit: number): void {
+  reply.map(5);
+  field(reply, "name").bulkText(consumer.name);
+  field(reply, "seen-time").integer(consumer.seenMs);
+  field(reply, "active-time").integer(consumer.activeMs);
+  replyPending(reply, group, consumer, limit);
+}
+
+function replyFullGroup(reply: Reply, stream: Stream, group: Group, limit: number): void {
+  reply.map(PROGRESS_PAIRS + 4);
+  field(reply, "name").bulkText(group.name);
+  replyProgress(reply, stream, group);
+  replyPending(reply, group, group, limit);
+  replyEach(field(reply, "consumers"), group.consumers.sorted(), (each) =>
+    replyFullConsumer(reply, group, each, limit),
+  );
+}
+
 function replyFull(reply: Reply, stream: Stream, limit: number): void {
-  const pendingOf = (group: Group, holder: Group | Consumer) => ({
-    "pel-count": holder.pending.size,
-    pending: () => replyPending(reply, group, holder, limit),
-  });
-  const replyConsumer = (group: Group, consumer: Consumer) =>
-    replyFields(reply, {
-      name: consumer.name,
-      "seen-time": consumer.seenMs,
-      "active-time": consumer.activeMs,
-      ...pendingOf(group, consumer),
-    });
-  const replyGroup = (group: Group) =>
-    replyFields(reply, {
-      name: group.name,
-      ...progressOf(stream, group),
-      ...pendingOf(group, group),
-      consumers: () => replyEach(reply, group.consumers.sorted(), (consumer) => replyConsumer(group, consumer)),
-    });
-  replyFields(reply, {
-    ...outlineOf(stream),
-    entries: () => replyRange(reply, stream, MIN_ID, MAX_ID, limit),
-    groups: () => replyEach(reply, stream.allGroups(), replyGroup),
-  });
+  reply.map(OUTLINE_PAIRS + 2);
+  replyOutline(reply, stream);
+  replyRange(field(reply, "entries"), stream, MIN_ID, MAX_ID, limit);
+  replyEach(field(reply, "groups"), stream.allGroups(), (group) => replyFullGroup(reply, stream, group, limit));
 }
 
 /** How many elements of each list FULL shows. */
@@ -126,14 +131,11 @@ const streamInfo = defineCommand({
     const { reply } = call;
     const stream = requireStream(call, args.next());
     if (args.hasNext) return replyFull(reply, stream, readFullLimit(args));
-    const entryAt = (cursor: EntryCursor | undefined) =>
-      cursor === undefined ? null : () => replyEntry(reply, cursor);
-    replyFields(reply, {
-      ...outlineOf(stream),
-      groups: stream.groupCount,
-      "first-entry": entryAt(stream.entries.seek(MIN_ID)),
-      "last-entry": entryAt(stream.entries.seekBack(MAX_ID)),
-    });
+    reply.map(OUTLINE_PAIRS + 3);
+    replyOutline(reply, stream);
+    field(reply, "groups").integer(stream.groupCount);
+    replyEntryOrNull(field(reply, "first-entry"), stream.entries.seek(MIN_ID));
+    replyEntryOrNull(field(reply, "last-entry"), stream.entries.seekBack(MAX_ID));
   },
 });
 
@@ -144,15 +146,15 @@ const groupsInfo = defineCommand({
   arity: 3,
   ...INFO_TRAITS,
   run(call, args) {
+    const { reply } = call;
     const stream = requireStream(call, args.next());
-    replyEach(call.reply, stream.allGroups(), (group) =>
-      replyFields(call.reply, {
-        name: group.name,
-        consumers: group.consumers.size,
-        pending: group.pending.size,
-        ...progressOf(stream, group),
-      }),
-    );
+    replyEach(reply, stream.allGroups(), (group) => {
+      reply.map(PROGRESS_PAIRS + 3);
+      field(reply, "name").bulkText(group.name);
+      field(reply, "consumers").integer(group.consumers.size);
+      field(reply, "pending").integer(group.pending.size);
+      replyProgress(reply, stream, group);
+    });
   },
 });
 
@@ -167,14 +169,13 @@ const consumersInfo = defineCommand({
     const { reply, nowMs } = call;
     const key = args.next();
     const group = requireGroup(requireStream(call, key), key, args.next());
-    replyEach(reply, group.consumers.sorted(), ({ name, pending, seenMs, activeMs }) =>
-      replyFields(reply, {
-        name,
-        pending: pending.size,
-        idle: Math.max(0, nowMs - seenMs),
-        inactive: activeMs === UNKNOWN ? UNKNOWN : Math.max(0, nowMs - activeMs),
-      }),
-    );
+    replyEach(reply, group.consumers.sorted(), ({ name, pending, seenMs, activeMs }) => {
+      reply.map(4);
+      field(reply, "name").bulkText(name);
+      field(reply, "pending").integer(pending.size);
+      field(reply, "idle").integer(Math.max(0, nowMs - seenMs));
+      field(reply, "inactive").integer(activeMs === UNKNOWN ? UNKNOWN : Math.max(0, nowMs - activeMs));
+    });
   },
 });
 

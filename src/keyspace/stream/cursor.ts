@@ -102,11 +102,16 @@ export class EntryCursor {
     return count;
   }
 
+  /** Otherwise the entry has the field names that its block holds for all. */
+  get hasOwnNames(): boolean {
+    return (this.region.view.getUint8(this.at) & OWN_NAMES) !== 0;
+  }
+
   /** Returns how many fields the entry has. `nextName` and `nextValue` then give them in turn. */
   openFields(): number {
     const { region } = this;
     const body = prefixedStart(region, bodyAt(region.view, this.at));
-    const hasOwnNames = (region.view.getUint8(this.at) & OWN_NAMES) !== 0;
+    const { hasOwnNames } = this;
     const countAt = prefixedStart(region, hasOwnNames ? body : offsetOf(this.block) + NAMES_AT);
     this.nameAt = prefixedStart(region, countAt);
     this.valueAt = hasOwnNames ? prefixedEnd(region, body) : body;

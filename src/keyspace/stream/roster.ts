@@ -45,7 +45,7 @@ export class Roster<T extends Member> {
   /** In the order of their names' bytes, which is how Redis lists them. */
   sorted(isWanted: (member: T) => boolean = () => true): T[] {
     const members = this.slots.filter((member): member is T => member !== undefined && isWanted(member));
-    return members.sort((a, b) => (a.name < b.name ? -1 : 1));
+    return members.length < 2 ? members : members.sort((a, b) => (a.name < b.name ? -1 : 1));
   }
 
   /** Takes members out, the last first, for as long as `release` finishes with them. The roster is void afterwards. */

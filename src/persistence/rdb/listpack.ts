@@ -13,6 +13,8 @@ import { Slice } from "../../memory/slice.ts";
 import { END_MARK, Items } from "./items.ts";
 
 const HEADER_BYTES = 6;
+/** Enough for a node of Redis's default size. */
+const FIRST_BYTES = 4096;
 const MANY = 0xffff;
 const SHORT_TEXT = 0x80;
 const INTEGER_13 = 0xc0;
@@ -61,7 +63,7 @@ export class ListpackItems extends Items {
 
 /** Builds one listpack after another in the same memory. */
 export class ListpackWriter {
-  private region = Region.allocate(256);
+  private region = Region.allocate(FIRST_BYTES);
   private at = HEADER_BYTES;
   private count = 0;
 
@@ -115,17 +117,25 @@ export class ListpackWriter {
   }
 
   private reserve(textBytes: number): Region {
-    const { region, at } = this;
-    if (at + textBytes + MAX_OVERHEAD_BYTES <= region.length) return region;
-    this.region = Region.allocate(at * 2 + textBytes + (textBytes >> 4) + MAX_OVERHEAD_BYTES);
-    copyBytes(region, 0, at, this.region, 0);
+    if (this.at + textBytes + MAX_OVERHEAD_BYTES > this.region.length) this.grow(textBytes);
     return this.region;
   }
 
+  private grow(textBytes: number): void {
+    const { region, at } = this;
+    this.region = Region.allocate(at * 2 + textBytes + (textBytes >> 4) + MAX_OVERHEAD_BYTES);
+    copyBytes(region, 0, at, this.region, 0);
+  }
+
   private endItem(length: number): void {
-    const count = trailerBytes(length);
     this.at += length;
-    for (let i = 0; i < count; i++) this.region.view.setUint8(this.at++, trailerByte(length, i, count));
     this.count++;
+    if (length < 2 ** 7) this.region.view.setUint8(this.at++, length);
+    else this.longTrailer(length);
+  }
+
+  private longTrailer(length: number): void {
+    const count = trailerBytes(length);
+    for (let i = 0; i < count; i++) this.region.view.setUint8(this.at++, trailerByte(length, i, count));
   }
 }

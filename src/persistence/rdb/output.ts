@@ -75,10 +75,8 @@ export class RdbOutput extends OutputBuffer {
     if (length > PIECE_BYTES) return false;
     this.budget.spend(unitsFor(length));
     if (length <= MAX_INT32_CHARS && this.asInteger(bytes)) return true;
-    const packed = this.compresses && length > MAX_UNCOMPRESSED_BYTES ? compress(bytes) : bytes;
-    const isPacked = packed.length + MIN_GAIN_BYTES <= length;
-    this.stringHead(isPacked ? packed.length : length, length);
-    this.raw(isPacked ? packed : bytes);
+    if (length <= MAX_UNCOMPRESSED_BYTES) this.tinyString(bytes);
+    else this.compressibleString(bytes);
     return true;
   }
 
@@ -120,6 +118,20 @@ export class RdbOutput extends OutputBuffer {
   private advance(bytes: number): number {
     this.at += bytes;
     return this.at - bytes;
+  }
+
+  /** Its length takes one byte. */
+  private tinyString(bytes: Slice): void {
+    this.reserve(1 + MAX_UNCOMPRESSED_BYTES);
+    this.region.view.setUint8(this.at, bytes.length);
+    this.at = bytes.copyTo(this.region, this.at + 1);
+  }
+
+  private compressibleString(bytes: Slice): void {
+    const packed = this.compresses ? compress(bytes) : bytes;
+    const stored = packed.length + MIN_GAIN_BYTES <= bytes.length ? packed : bytes;
+    this.stringHead(stored.length, bytes.length);
+    this.raw(stored);
   }
 
   private stringHead(storedBytes: number, length: number): void {

@@ -16,6 +16,13 @@ import type { RdbOutput } from "./output.ts";
 const UNITS_PER_ENTRY = 3;
 const TIMES_PER_FIELD = 1024;
 
+/** The first entry of a node, which the others are written against. */
+interface NodeHead {
+  readonly id: StreamId;
+  readonly names: readonly Slice[];
+  readonly hasBlockNames: boolean;
+}
+
 export function* writeStream(out: RdbOutput, heap: Heap, stream: Stream): Sliced {
   const { entries } = stream;
   const { blocks } = entries;
@@ -44,32 +51,44 @@ export function* writeStream(out: RdbOutput, heap: Heap, stream: Stream): Sliced
 
 /** Writes `count` entries from the cursor on, and moves it past them. */
 function* writeNode(out: RdbOutput, listpack: ListpackWriter, cursor: EntryCursor, count: number): Sliced {
-  const { ms, sequence } = cursor.id;
+  const head = beginNode(listpack, cursor, count);
   out.count(ID_BYTES);
   writeRawId(out, cursor.id);
-  const names = Array.from({ length: cursor.openFields() }, () => cursor.nextName(new Slice()));
-  for (const integer of [count, 0, names.length]) listpack.integer(integer);
-  for (const name of names) listpack.text(name);
-  listpack.integer(0);
-
-  const bytes = new Slice();
   for (let i = 0; i < count; i++, cursor.next()) {
-    const sharesNames =
-      cursor.openFields() === names.length && names.every((name) => name.equals(cursor.nextName(bytes)));
-    const fieldCount = cursor.openFields();
-    listpack.integer(sharesNames ? EntryFlag.SameNames : 0);
-    listpack.integer(wrappingDifference(cursor.id.ms, ms));
-    listpack.integer(wrappingDifference(cursor.id.sequence, sequence));
-    if (!sharesNames) listpack.integer(fieldCount);
-    for (let field = 0; field < fieldCount; field++) {
-      if (!sharesNames) listpack.text(cursor.nextName(bytes));
-      listpack.text(cursor.nextValue(bytes));
-    }
-    listpack.integer(sharesNames ? fieldCount + 3 : fieldCount * 2 + 4);
-    if (out.isDue(UNITS_PER_ENTRY + fieldCount)) yield;
+    if (out.isDue(UNITS_PER_ENTRY + writeEntry(listpack, cursor, head))) yield;
   }
   const node = listpack.finish();
   if (!out.string(node)) yield* out.longString(node);
+}
+
+function beginNode(listpack: ListpackWriter, cursor: EntryCursor, count: number): NodeHead {
+  const names: Slice[] = [];
+  for (let left = cursor.openFields(); left > 0; left--) names.push(cursor.nextName(new Slice()));
+  for (const integer of [count, 0, names.length]) listpack.integer(integer);
+  for (const name of names) listpack.text(name);
+  listpack.integer(0);
+  return { id: cursor.id.copy(), names, hasBlockNames: !cursor.hasOwnNames };
+}
+
+/** Returns how many fields the entry has. */
+function writeEntry(listpack: ListpackWriter, cursor: EntryCursor, head: NodeHead): number {
+  const { id } = cursor;
+  const sharesNames = (head.hasBlockNames && !cursor.hasOwnNames) || hasNames(cursor, head.names);
+  const fieldCount = cursor.openFields();
+  listpack.integer(sharesNames ? EntryFlag.SameNames : 0);
+  listpack.integer(wrappingDifference(id.ms, head.id.ms));
+  listpack.integer(wrappingDifference(id.sequence, head.id.sequence));
+  if (!sharesNames) listpack.integer(fieldCount);
+  for (let field = 0; field < fieldCount; field++) {
+    if (!sharesNames) listpack.text(cursor.nextName(new Slice()));
+    listpack.text(cursor.nextValue(new Slice()));
+  }
+  listpack.integer(sharesNames ? fieldCount + 3 : fieldCount * 2 + 4);
+  return fieldCount;
+}
+
+function hasNames(cursor: EntryCursor, names: readonly Slice[]): boolean {
+  return cursor.openFields() === names.length && names.every((name) => name.equals(cursor.nextName(new Slice())));
 }
 
 /** Adds the group's consumers to `written`. */

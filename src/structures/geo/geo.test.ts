@@ -24,7 +24,7 @@ test.each([-Infinity, -1, 0, 0.5, 2 ** 52, 2 ** 63, 1e300, Infinity])("score %d 
 });
 
 test("geohashes are the standard ones, to ten digits", () => {
-  expect(geohashText(new Position(10.40744, 57.64911))).toBe("u4pruydqqv0");
+  expect(geohashText(new Position(10.40744, 57.64911)).toString()).toBe("u4pruydqqv0");
 });
 
 test.each([

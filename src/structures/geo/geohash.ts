@@ -7,6 +7,9 @@
  * A grid of a lower `level` has 2^level columns and rows, and each of its cells is one range of scores. As in
  * Redis, the very edge of the map, at longitude 180 or the highest latitude, is a column or row of its own.
  */
+import { Region } from "../../memory/region.ts";
+import { Slice } from "../../memory/slice.ts";
+
 const MAX_LONGITUDE = 180;
 /** Where the square Web Mercator map ends. */
 export const MAX_LATITUDE = 85.05112878;
@@ -98,15 +101,18 @@ export function decodePosition(score: number, into = new Position()): Position {
   return into;
 }
 
-/** The standard geohash, whose rows reach the poles. A score has bits for ten digits, so the eleventh is 0. */
-export function geohashText({ longitude, latitude }: Position): string {
+/** A score has bits for ten digits, so the eleventh stays 0. */
+const text = Region.over(Buffer.alloc(11, "0"));
+
+/** The standard geohash, whose rows reach the poles. The bytes are overwritten by the next call. */
+export function geohashText({ longitude, latitude }: Position): Slice {
   const column = COLUMNS.indexOf(longitude, FINEST_LEVEL);
   const row = POLE_TO_POLE_ROWS.indexOf(latitude, FINEST_LEVEL);
-  let text = "";
   // Five bits of each axis make two digits.
-  for (let shift = FINEST_LEVEL - 5; shift >= 0; shift -= 5) {
+  for (let shift = FINEST_LEVEL - 5, at = 0; shift >= 0; shift -= 5) {
     const pair = (spread((column >> shift) & 31) << 1) | spread((row >> shift) & 31);
-    text += BASE32_DIGITS[pair >> 5] + BASE32_DIGITS[pair & 31];
+    text.view.setUint8(at++, BASE32_DIGITS.charCodeAt(pair >> 5));
+    text.view.setUint8(at++, BASE32_DIGITS.charCodeAt(pair & 31));
   }
-  return `${text}0`;
+  return new Slice(text);
 }
