@@ -51,18 +51,33 @@ export interface Runner {
   cpuNs(): number;
 }
 
-const WARM_UP_MS = 150;
 const ROUND_MS = 120;
+const MAX_WARM_UP_ROUNDS = 12;
+/** Warming up ends with the second round that does not beat the best before it by this factor. */
+const GAIN = 0.93;
+
+async function runRound({ sockets, script, cpuNs }: Runner): Promise<number> {
+  const beforeNs = cpuNs();
+  const batches = await drive(sockets, script, ROUND_MS);
+  return (cpuNs() - beforeNs) / batches;
+}
+
+/** No fixed time will do: on a busy machine, V8's compiler may wait long for the processor. */
+async function warmUp(runner: Runner): Promise<void> {
+  let leastNs = Infinity;
+  for (let round = 0, steadyRounds = 0; round < MAX_WARM_UP_ROUNDS && steadyRounds < 2; round++) {
+    const ns = await runRound(runner);
+    steadyRounds = ns < leastNs * GAIN ? 0 : steadyRounds + 1;
+    leastNs = Math.min(leastNs, ns);
+  }
+}
 
 /** For each runner, the least server CPU that a batch took in any round. Noise only ever adds to it. */
 export async function cpuPerBatch(runners: readonly Runner[], rounds: number): Promise<number[]> {
+  for (const runner of runners) await warmUp(runner);
   const least = runners.map(() => Infinity);
-  for (let round = 0; round <= rounds; round++) {
-    for (const [index, { sockets, script, cpuNs }] of runners.entries()) {
-      const beforeNs = cpuNs();
-      const batches = await drive(sockets, script, round === 0 ? WARM_UP_MS : ROUND_MS);
-      if (round > 0) least[index] = Math.min(least[index], (cpuNs() - beforeNs) / batches);
-    }
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, runner] of runners.entries()) least[index] = Math.min(least[index], await runRound(runner));
   }
   return least;
 }
