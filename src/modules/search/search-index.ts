@@ -75,10 +75,7 @@ export class SearchIndex implements Job {
     }
     const recordsBefore = contents.text.dictionary.recordCount;
     if (id !== 0) contents.remove(id);
-    const isRejected =
-      document !== undefined &&
-      !(definition.filter?.accepts(key.toString(), document) !== false && contents.add(key, document, deadlineMs));
-    const retryMs = isRejected ? document.nextExpiryMs : Infinity;
+    const retryMs = document === undefined || this.admit(key, document, deadlineMs) ? Infinity : document.nextExpiryMs;
     if (retryMs < Infinity || !contents.rejections.isEmpty) contents.rejections.set(key.toString(), retryMs);
     if (contents.documents.deletedCount === 0 || !contents.needsReclaiming) return;
     const addedRecords = contents.text.dictionary.recordCount - recordsBefore;
@@ -144,6 +141,13 @@ export class SearchIndex implements Job {
     this.isDropped = true;
     this.retireContents();
     this.stopBuilding();
+  }
+
+  /** Returns false if the filter or a field refuses it. */
+  private admit(key: Slice, document: Document, deadlineMs: number): boolean {
+    const { filter } = this.definition;
+    if (filter !== undefined && !filter.accepts(key.toString(), document)) return false;
+    return this.contents.add(key, document, deadlineMs);
   }
 
   private stopBuilding(): void {
