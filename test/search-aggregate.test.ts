@@ -91,6 +91,17 @@ describe("steps", () => {
     expect(Math.abs(estimate / 4000 - 1)).toBeLessThan(0.1);
   });
 
+  test("distinct values are counted beyond the first groups and the first values", async () => {
+    const { aggregate } = await startShop(600);
+    const count = "REDUCE COUNT_DISTINCT 1 @v AS n GROUPBY 1 @n REDUCE COUNT 0 AS groups";
+    expect(await aggregate(`* APPLY @serial%2 AS v APPLY floor(@serial/2)%290 AS k GROUPBY 1 @k ${count}`)).toEqual([
+      1,
+      words("n 2 groups 290"),
+    ]);
+    const many = `APPLY split('${Array.from({ length: 60 }, (_, i) => i)}') AS i GROUPBY 2 @serial @i APPLY (@serial*60+@i)%35000 AS v`;
+    expect(await aggregate(`* ${many} GROUPBY 0 ${count}`)).toEqual([1, words("n 35000 groups 1")]);
+  });
+
   test("bad arguments name their cause", async () => {
     const { aggregate } = await startShop();
     for (const [line, message] of [

@@ -55,12 +55,7 @@ export class Numbering {
   }
 
   private remember(code: number, number: number): void {
-    if (code >= this.byCode.length) {
-      const { byCode } = this;
-      this.byCode = new Int32Array(Math.max(64, 2 * code));
-      this.byCode.set(byCode);
-      this.run.charge(this.byCode.byteLength - byCode.byteLength);
-    }
+    if (code >= this.byCode.length) this.byCode = this.run.grown(this.byCode, code);
     this.byCode[code] = number + 1;
   }
 }

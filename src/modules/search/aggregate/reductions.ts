@@ -5,6 +5,8 @@ import type { Property } from "./scope.ts";
 import type { Row, Run } from "./stage.ts";
 
 const ACCUMULATOR_BYTES = 96;
+const MARKED_GROUPS = 256;
+const MARKED_VALUES = 32_768;
 
 /** One reducer's work on all groups, which are numbered from 0. The common ones keep no object for a group. */
 export interface Reduction {
@@ -99,10 +101,14 @@ export class Summary implements Reduction {
 export class DistinctCount implements Reduction {
   private readonly values: Numbering;
   private readonly nullNumber: number;
+  /** The first groups have a bit for each of the first values, which is far quicker than a pair. */
+  private marks = new Int32Array(0);
   private readonly pairs: PairNumbering;
   private readonly counts: number[] = [];
+  private readonly run: Run;
 
   constructor(property: Property, run: Run) {
+    this.run = run;
     this.values = new Numbering(property, run);
     this.nullNumber = this.values.of(null);
     this.pairs = new PairNumbering(run);
@@ -123,8 +129,15 @@ export class DistinctCount implements Reduction {
   }
 
   states(): Datum[] {
+    const { values } = this.values;
     const lists = this.counts.map((): Datum[] => []);
-    this.pairs.each((group, number) => lists[group].push(this.values.values[number]));
+    for (const [word, marks] of this.marks.entries()) {
+      for (let rest = marks; rest !== 0; rest &= rest - 1) {
+        const number = 32 * Math.floor(word / MARKED_GROUPS) + 31 - Math.clz32(rest & -rest);
+        lists[word % MARKED_GROUPS].push(values[number]);
+      }
+    }
+    this.pairs.each((group, number) => lists[group].push(values[number]));
     return lists;
   }
 
@@ -133,8 +146,16 @@ export class DistinctCount implements Reduction {
   }
 
   private include(group: number, number: number): void {
-    const { size } = this.pairs;
-    if (number !== this.nullNumber && this.pairs.of(group, number) === size) this.counts[group]++;
+    if (number !== this.nullNumber && this.isNew(group, number)) this.counts[group]++;
+  }
+
+  private isNew(group: number, number: number): boolean {
+    if (group >= MARKED_GROUPS || number >= MARKED_VALUES) return this.pairs.size === this.pairs.of(group, number);
+    const word = (number >> 5) * MARKED_GROUPS + group;
+    if (word >= this.marks.length) this.marks = this.run.grown(this.marks, word);
+    const before = this.marks[word];
+    this.marks[word] = before | (1 << (number & 31));
+    return this.marks[word] !== before;
   }
 }
 

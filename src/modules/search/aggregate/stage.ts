@@ -48,6 +48,14 @@ export class Run {
     throw new CommandError(`The aggregation needs more than AGGREGATE_MAX_MEMORY, which is ${this.maxBytes} bytes`);
   }
 
+  /** A copy with room for `index`, and as much again. */
+  grown(numbers: Int32Array, index: number): Int32Array<ArrayBuffer> {
+    const copy = new Int32Array(2 * index + 16);
+    this.charge(copy.byteLength - numbers.byteLength);
+    copy.set(numbers);
+    return copy;
+  }
+
   /** Charges for it. */
   kept<Kept extends Datum>(datum: Kept): Kept {
     this.charge(sizeOf(datum));
