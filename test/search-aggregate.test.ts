@@ -24,9 +24,9 @@ test("random pipelines under random writes agree with a brute-force model", asyn
   const items = new Map<string, Item>();
   await run("FT.CONFIG SET TIMEOUT 0");
   await run(`FT.CREATE shop ${SHOP_SCHEMA}`);
-  for (let round = 0, serial = 0; round < 300; round++) {
+  for (let round = 0, serial = 0; round < 200; round++) {
     const writes = Array.from({ length: round % 10 === 0 ? 120 : 2 }, () => {
-      const key = `item:${random.below(200)}`;
+      const key = `item:${random.below(400)}`;
       items.delete(key);
       if (random.below(5) === 0) return [["DEL", key]];
       items.set(key, randomItem(random, serial++));

@@ -111,7 +111,9 @@ function filter(text: string, passes: (row: any) => boolean): Step {
 /** Numbers to nine digits and lists in order, since both may depend on the order of the rows. */
 function comparable(value: Value): unknown {
   if (Array.isArray(value)) return value.map(comparable).sort();
-  return value === null || Number.isNaN(Number(value)) ? value : Number(Number(value).toPrecision(9));
+  if (value === null || Number.isNaN(Number(value))) return value;
+  // A reply has been rounded once already.
+  return [12, 9].reduce((number, digits) => Number(number.toPrecision(digits)), Number(value));
 }
 
 /** A random FT.AGGREGATE, as its words after the index, and the rows that it should give for some items. */
@@ -144,6 +146,11 @@ export function randomAggregation(random: Random) {
         groupStep(["size"], ["COUNT 0"]),
       );
     isOrdered &&= steps.at(-1)?.words[0] === "SORTBY";
+  }
+  // A GROUPBY that comes first takes its documents in batches.
+  if (random.below(5) === 0) {
+    steps.splice(1, Infinity, groupStep(["brand", "colors"].filter(maybe), Object.keys(REDUCERS).filter(maybe)));
+    isOrdered = false;
   }
   const tidy = (rows: [string, Value][][]) => {
     const shown = rows.map((pairs) => pairs.filter(([, value]) => value !== undefined));

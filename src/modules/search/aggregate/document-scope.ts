@@ -56,6 +56,11 @@ export class DocumentScope extends Scope {
     this.scorePlace = addsScores ? this.define("__score") : undefined;
   }
 
+  /** Whether a row needs the query to stand at its document: for the score, or the terms. */
+  get looksAtMatches(): boolean {
+    return this.scorePlace !== undefined || this.termsPlace !== undefined;
+  }
+
   private get isJson(): boolean {
     return this.index.definition.source.name === "JSON";
   }

@@ -4,7 +4,7 @@ import { A_LIST, Numbering, PairNumbering } from "./numbering.ts";
 import type { Reduction } from "./reductions.ts";
 import type { GroupStep } from "./request.ts";
 import { type Property, Scope } from "./scope.ts";
-import type { Gatherer, Row, Run, Stage } from "./stage.ts";
+import { BATCH_SIZE, type Gatherer, type Row, type Run, type Stage } from "./stage.ts";
 
 /** For each key and reducer of a group. */
 const CELL_BYTES = 24;
@@ -28,6 +28,8 @@ export class Grouping implements Gatherer {
   private readonly keys: readonly Key[];
   private readonly reductions: readonly Reduction[];
   private readonly width: number;
+  /** For each document of a batch. */
+  private readonly groups = new Int32Array(BATCH_SIZE);
   private groupCount = 0;
 
   constructor({ keys, reducers }: GroupStep, source: Scope, run: Run) {
@@ -49,6 +51,21 @@ export class Grouping implements Gatherer {
   push(row: Row): boolean {
     this.addFrom(0, 0, row);
     return true;
+  }
+
+  /** One reducer at a time, each in a loop of its own. No stored value is a list. */
+  pushDocuments(ids: Int32Array, count: number): void {
+    const { keys, groups } = this;
+    const row: Row = { id: 0, values: [] };
+    this.run.meter.spend(count * this.width);
+    for (let at = 0; at < count; at++) {
+      let group = 0;
+      row.id = ids[at];
+      for (let i = 0; i < keys.length; i++) group = choose(keys[i], group, keys[i].values.ofRow(row));
+      if (group === this.groupCount) this.enter(group);
+      groups[at] = group;
+    }
+    for (const reduction of this.reductions) reduction.addAll(groups, ids, count);
   }
 
   finish(): void {

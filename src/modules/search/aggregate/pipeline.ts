@@ -2,11 +2,10 @@ import { CommandError, Slice } from "../../../module-api/index.ts";
 import { compile, costOf } from "../expression/compile.ts";
 import { type Datum, isTrue } from "../expression/datum.ts";
 import type { Expression } from "../expression/parser.ts";
-import { AllMatches } from "../matches/leaves.ts";
 import type { Execution } from "../query/execution.ts";
-import { END } from "../store/ids.ts";
 import { Arranging } from "./arranging.ts";
 import { DocumentScope, type Origin } from "./document-scope.ts";
+import { feed } from "./feed.ts";
 import { Grouping } from "./grouping.ts";
 import { AGGREGATE_OPTIONS } from "./options.ts";
 import type { AggregateRequest, Step } from "./request.ts";
@@ -122,7 +121,7 @@ export class Pipeline {
     if (keys === undefined && this.isRowByRow) return this.tableOf(this.listKeys(execution), true);
     const listing = new Listing(this.scope.outputs(), this.run);
     const first = this.chain(this.links, listing);
-    this.feed(first, execution, keys);
+    feed(this.documents, first, execution, keys);
     first.finish();
     return this.tableOf(listing.rows, false);
   }
@@ -132,7 +131,7 @@ export class Pipeline {
     const at = this.links.findIndex(isGatherer);
     if (at < 0) return this.runAll(execution, keys).rows;
     const gatherer = this.links[at] as Stage as Gatherer;
-    this.feed(this.chain(this.links.slice(0, at), gatherer), execution);
+    feed(this.documents, this.chain(this.links.slice(0, at), gatherer), execution);
     return gatherer.exportPart();
   }
 
@@ -147,7 +146,7 @@ export class Pipeline {
   /** A shard's share where it must be settled first which documents count at all. Gives the values of each match. */
   detachMatches(execution: Execution, toDatum: (id: number, values: Datum[]) => Datum): Datum {
     const listing = new Listing((row) => toDatum(row.id, this.documents.detach(row)), this.run);
-    this.feed(listing, execution);
+    feed(this.documents, listing, execution);
     return listing.rows;
   }
 
@@ -168,7 +167,7 @@ export class Pipeline {
     const key = new Slice();
     const listing = new Listing(({ id }) => documents.keyOf(id, key).toString(), this.run);
     const lastFilter = this.links.findLastIndex((link) => link instanceof Evaluating && link.isFilter);
-    this.feed(this.chain(this.links.slice(0, lastFilter + 1), listing), execution);
+    feed(this.documents, this.chain(this.links.slice(0, lastFilter + 1), listing), execution);
     return listing.rows;
   }
 
@@ -207,30 +206,5 @@ export class Pipeline {
   private observed(stage: Stage): Stage {
     const evaluation = stage instanceof Evaluating && stage.isFilter ? "Filter" : "Projector";
     return this.observe?.(stage, PROFILED_NAMES.get(stage.constructor) ?? evaluation) ?? stage;
-  }
-
-  private feed(first: Stage, execution: Execution, keys?: readonly string[]): void {
-    const { documents } = this;
-    const row = documents.newRow();
-    if (keys === undefined && execution.root instanceof AllMatches) return this.feedAll(first, execution, row);
-    if (keys === undefined) {
-      for (let id = execution.next(0); id !== END; id = execution.next(id)) {
-        if (!first.push(documents.enter(row, id, execution))) return;
-      }
-      return;
-    }
-    const table = execution.contents.documents;
-    for (const id of Int32Array.from(keys, (key) => table.idOf(Slice.from(key))).sort()) {
-      if (id !== 0 && table.has(id) && execution.root.accepts(id)) first.push(documents.enter(row, id, execution));
-    }
-  }
-
-  private feedAll(first: Stage, execution: Execution, row: Row): void {
-    const { documents } = this;
-    const { lastId } = execution.contents.documents;
-    for (let id = 1; id <= lastId; id++) {
-      execution.meter.spend(1);
-      if (execution.has(id) && !first.push(documents.enter(row, id, execution))) return;
-    }
   }
 }

@@ -1,7 +1,7 @@
 import { type Datum, toNumber } from "../expression/datum.ts";
 import type { Accumulator } from "./accumulators.ts";
 import { A_LIST, Numbering, PairNumbering } from "./numbering.ts";
-import type { Property } from "./scope.ts";
+import type { FirstNumbers, Property } from "./scope.ts";
 import type { Row, Run } from "./stage.ts";
 
 const ACCUMULATOR_BYTES = 96;
@@ -12,6 +12,8 @@ const MARKED_VALUES = 32_768;
 export interface Reduction {
   startGroup(): void;
   add(group: number, row: Row): void;
+  /** Like `add` for each of some documents. */
+  addAll(groups: Int32Array, ids: Int32Array, count: number): void;
   result(group: number): Datum;
   /** For each group, all that `merge` needs to take over its rows on another node. */
   states(): readonly Datum[];
@@ -20,6 +22,14 @@ export interface Reduction {
 
 /** Looks up the properties that it needs. */
 export type Reducer = (find: (name: string) => Property, run: Run) => Reduction;
+
+function addEach(reduction: Reduction, groups: Int32Array, ids: Int32Array, count: number): void {
+  const row: Row = { id: 0, values: [] };
+  for (let i = 0; i < count; i++) {
+    row.id = ids[i];
+    reduction.add(groups[i], row);
+  }
+}
 
 export class Count implements Reduction {
   private readonly counts: number[] = [];
@@ -30,6 +40,11 @@ export class Count implements Reduction {
 
   add(group: number): void {
     this.counts[group]++;
+  }
+
+  addAll(groups: Int32Array, _ids: Int32Array, count: number): void {
+    const { counts } = this;
+    for (let i = 0; i < count; i++) counts[groups[i]]++;
   }
 
   result(group: number): number {
@@ -66,12 +81,15 @@ export class Summary implements Reduction {
 
   add(group: number, row: Row): void {
     const { numbers, read } = this.property;
-    if (numbers !== undefined) {
-      if (numbers.has(row.id)) this.include(group, 1, numbers.get(row.id));
-      return;
-    }
+    if (numbers !== undefined) return this.addStored(group, row.id, numbers);
     const number = toNumber(read(row));
     if (number !== undefined) this.include(group, 1, number);
+  }
+
+  addAll(groups: Int32Array, ids: Int32Array, count: number): void {
+    const { numbers } = this.property;
+    if (numbers === undefined) return addEach(this, groups, ids, count);
+    for (let i = 0; i < count; i++) this.addStored(groups[i], ids[i], numbers);
   }
 
   result(group: number): number {
@@ -85,6 +103,10 @@ export class Summary implements Reduction {
 
   merge(group: number, [count, value]: readonly number[]): void {
     if (count > 0) this.include(group, count, value);
+  }
+
+  private addStored(group: number, id: number, numbers: FirstNumbers): void {
+    if (numbers.has(id)) this.include(group, 1, numbers.get(id));
   }
 
   private include(group: number, count: number, value: number): void {
@@ -122,6 +144,10 @@ export class DistinctCount implements Reduction {
     const { values } = this;
     const number = values.ofRow(row);
     this.include(group, number === A_LIST ? values.of(values.read(row)) : number);
+  }
+
+  addAll(groups: Int32Array, ids: Int32Array, count: number): void {
+    addEach(this, groups, ids, count);
   }
 
   result(group: number): number {
@@ -177,6 +203,10 @@ export class Accumulating implements Reduction {
 
   add(group: number, row: Row): void {
     this.accumulators[group].add(row);
+  }
+
+  addAll(groups: Int32Array, ids: Int32Array, count: number): void {
+    addEach(this, groups, ids, count);
   }
 
   result(group: number): Datum {

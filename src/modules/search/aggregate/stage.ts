@@ -10,10 +10,14 @@ export interface Row {
   readonly values: Datum[];
 }
 
+export const BATCH_SIZE = 256;
+
 /** One step of a pipeline, which hands rows on to the next. */
 export interface Stage {
   /** Returns false once it needs no more. */
   push(row: Row): boolean;
+  /** Where it has this, the same for many documents that have no values of their own, and faster. */
+  pushDocuments?(ids: Int32Array, count: number): void;
   /** There are no more rows. */
   finish(): void;
 }
