@@ -42,7 +42,7 @@ function viewOf(self: string, mayChangeShard = true) {
   const lost: number[] = [];
   topology.onSlotsLost((slots) => lost.push(...slots));
   const follow = (primary: ClusterNode) => topology.makeReplica(topology.myself, primary);
-  const hear = (from: string, configEpoch: number, slots: number[], primary?: string) => {
+  const hear = (from: string, configEpoch: number, slots: number[], primary?: string, shard?: string) => {
     const header = { currentEpoch: 20, configEpoch, slots: bitmapOf(slots), primaryId: primary && idOf(primary) };
     const rules = {
       topology,
@@ -53,7 +53,7 @@ function viewOf(self: string, mayChangeShard = true) {
       hasKeysIn: () => false,
       dispute() {},
     };
-    return applyRole(rules, nodes[from], header as Header);
+    return applyRole(rules, nodes[from], header as Header, shard && idOf(shard));
   };
   const owners = () =>
     topology.owners
@@ -75,6 +75,20 @@ test("a bitmap's ranges hold its slots", () => {
 });
 
 describe("claims", () => {
+  test.each([
+    { shard: "a", primary: "d" },
+    { shard: "d", primary: undefined },
+    { shard: undefined, primary: undefined },
+  ])(
+    "a managed replica that says it is the primary of shard $shard is followed only if that is ours",
+    ({ shard, primary }) => {
+      const { nodes, hear } = viewOf("a");
+      Object.assign(nodes.d, { speaksInSync: true, isManaged: true });
+      hear("d", 9, [], undefined, shard);
+      expect(nameOf(nodes.a.primary)).toBe(primary);
+    },
+  );
+
   type Heard = Parameters<ReturnType<typeof viewOf>["hear"]>;
   test.each<{
     rule: string;

@@ -76,7 +76,8 @@ export function applyClaim(rules: ClaimRules, claimant: ClusterNode, claim: Clai
   const { topology, mayChangeShard, follow } = rules;
   const { myself, owners, disowned } = topology;
   const { configEpoch, slots } = claim;
-  const wasOfOurShard = claimant.shardPrimary === myself.shardPrimary || claimant.shardId === myself.shardId;
+  const wasOfOurShard =
+    claimant.shardId === myself.shardId || (!claimant.speaksInSync && claimant.shardPrimary === myself.shardPrimary);
   const isNews = claimant.isReplica || configEpoch !== claimant.configEpoch || !slots.equals(claimant.slots);
   topology.makePrimary(claimant);
   if (configEpoch !== claimant.configEpoch) topology.setConfigEpoch(claimant, configEpoch);
@@ -112,12 +113,17 @@ function isOutdated(sender: ClusterNode, primary: ClusterNode | undefined, heade
 }
 
 /** Takes in the role and the slots of a heartbeat. Returns false if it is out of date. */
-export function applyRole(rules: ClaimRules, sender: ClusterNode, header: Header): boolean {
+export function applyRole(rules: ClaimRules, sender: ClusterNode, header: Header, shardId?: string): boolean {
   const { topology } = rules;
   const { myself } = topology;
   const primary = header.primaryId === undefined ? undefined : topology.nodes.get(header.primaryId);
   if (isOutdated(sender, primary, header)) return false;
   if (header.primaryId === undefined) {
+    // It may have been promoted, but the packet may also be from before it joined the shard where we have it.
+    if (sender.isReplica && sender.speaksInSync) {
+      if (shardId === undefined) return false;
+      topology.setShardId(sender, shardId);
+    }
     applyClaim(rules, sender, header);
   } else {
     // If it has been replaced and we hear that from it first, its slots are not to be without an owner meanwhile.

@@ -83,7 +83,7 @@ export class Receiver {
     const { node } = peer;
     if (link.isInbound && heartbeat.type !== "pong")
       peer.moveTo(cluster.messenger.fromWire(header.address, link.remoteIp));
-    if (applyRole(cluster.claimRules, node, header)) {
+    if (applyRole(cluster.claimRules, node, header, heartbeat.shardId)) {
       this.hearNames(peer, header, heartbeat);
       this.correct(node, header, link);
       if (resolveCollision(topology, node))

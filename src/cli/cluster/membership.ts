@@ -8,10 +8,15 @@ import { rebalance } from "./moving.ts";
 import { memberFor, type Survey, until, untilAgreed } from "./survey.ts";
 
 /** Throws if it has anything that joining these would destroy or drag in. */
-async function requireUnattached(member: Member, ids: readonly string[]): Promise<void> {
+async function requireUnattached(session: Session, member: Member, ids: readonly string[]): Promise<void> {
   const { nodes, myself } = member.view;
   if ([...nodes.keys()].some((id) => id !== myself.id && !ids.includes(id)))
     throw new ToolError(`${member.label} is part of another cluster`);
+  // With `in-sync-failover required`, a node that has just started takes a moment.
+  await until(session, `${member.label} to serve`, async () => {
+    const reply = await member.attempt("DBSIZE");
+    return !(member.isPrimary && reply instanceof CommandError && reply.message.startsWith("MASTERDOWN"));
+  });
   if (member.isPrimary && !myself.isVoter && (await member.call<number>("DBSIZE")) > 0)
     throw new ToolError(`${member.label} has keys`);
 }
@@ -53,7 +58,7 @@ export async function create(session: Session, addresses: readonly Address[], re
   const rangeOf = (shard: number): number[] =>
     [shard, shard + 1].map((each, end) => Math.round((each * SLOT_COUNT) / shardCount) - end);
   for (const [index, member] of members.entries()) {
-    await requireUnattached(member, ids);
+    await requireUnattached(session, member, ids);
     const { isVoter, ranges } = member.view.myself;
     if ((isVoter && `${ranges}` !== `${rangeOf(index)}`) || (index < shardCount && !member.isPrimary))
       throw new ToolError(`${member.label} already has other slots or another role`);
@@ -104,7 +109,7 @@ export async function addNode(
 ): Promise<void> {
   const newcomer = await Member.open(session, address);
   const members = cluster.members.filter(({ id }) => id !== newcomer.id);
-  await requireUnattached(newcomer, [...cluster.members[0].view.nodes.keys()]);
+  await requireUnattached(session, newcomer, [...cluster.members[0].view.nodes.keys()]);
   if (newcomer.view.myself.isVoter) throw new ToolError(`${newcomer.label} already has slots`);
   const model = typeof primary === "object" ? memberFor(cluster, primary) : leastReplicated(cluster);
   if (!model.isPrimary) throw new ToolError(`${model.label} is not a primary`);
