@@ -14,6 +14,15 @@ const lazyLuaCompiler = {
       : null,
 };
 
+// Node reads a file several times faster if it is all ASCII. With comments left out too, start-up has less to scan.
+const asciiOnly = {
+  name: "ascii-only",
+  generateBundle(_options, bundle) {
+    const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    for (const chunk of Object.values(bundle)) chunk.code = chunk.code.replace(/[\u0080-\uffff]/g, escaped);
+  },
+};
+
 // One CommonJS chunk holds the server, because V8 treats what a function declares as constants, and what an
 // ES module declares or imports as variables. That is a tenth of the time of a GET.
 const server = defineConfig({
@@ -24,7 +33,7 @@ const server = defineConfig({
     "redshank-sentinel": "./src/cli/redshank-sentinel.ts",
     "lua-compiler": "./src/scripting/compiler/index.ts",
   },
-  plugins: [lazyLuaCompiler],
+  plugins: [lazyLuaCompiler, asciiOnly],
   platform: "node",
   external: /^[^./]/,
   optimization: { inlineConst: { mode: "all", pass: 3 } },
@@ -33,6 +42,7 @@ const server = defineConfig({
     format: "cjs",
     strict: true,
     cleanDir: true,
+    comments: false,
     entryFileNames: "[name].cjs",
     chunkFileNames: "[name].cjs",
     // Left alone, what `redshank/module` shares with the server would become a chunk of its own.

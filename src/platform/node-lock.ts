@@ -1,5 +1,4 @@
 /** Node has no file locks, so a lock is something else that the kernel takes back when its process ends. */
-import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { closeSync, constants, existsSync, openSync, statSync } from "node:fs";
 import { createServer } from "node:net";
@@ -44,6 +43,7 @@ function holdOnLinux(path: string, name: string): Release | undefined {
   };
   if (!existsSync(path)) return release;
   descriptors.push(openSync(path, "r+"));
+  const { spawnSync } = process.getBuiltinModule("node:child_process");
   const { status, stderr } = spawnSync("flock", ["-n", "0"], { stdio: [descriptors[1], "ignore", "pipe"] });
   if (status !== FLOCK_CONFLICT_STATUS || stderr.length > 0) return release;
   release();

@@ -1,6 +1,5 @@
-import { lookup } from "node:dns/promises";
 import { once } from "node:events";
-import { chmod, lstat, unlink } from "node:fs/promises";
+import { chmodSync, lstatSync, unlinkSync } from "node:fs";
 import { type AddressInfo, connect, createServer, Socket } from "node:net";
 import { Region } from "../memory/region.ts";
 import { DirectConnection } from "./direct-connection.ts";
@@ -57,7 +56,7 @@ export class NodeNetwork implements Network {
     server.listen({ ...endpoint, backlog: options.backlog, ipv6Only });
     await once(server, "listening");
     server.on("error", options.onError);
-    if (path !== undefined && options.mode !== 0) await chmod(path, options.mode);
+    if (path !== undefined && options.mode !== 0) chmodSync(path, options.mode);
     return {
       port: path === undefined ? (server.address() as AddressInfo).port : 0,
       close() {
@@ -94,7 +93,7 @@ export class NodeNetwork implements Network {
 
   resolve(name: string, done: (ip: string | undefined) => void): void {
     const find = async () => {
-      const found = await lookup(name, { all: true });
+      const found = await process.getBuiltinModule("node:dns/promises").lookup(name, { all: true });
       return (found.find(({ family }) => family === 4) ?? found[0]).address;
     };
     find().then(done, () => done(undefined));
@@ -112,13 +111,13 @@ export class NodeNetwork implements Network {
 
 /** Clears what a killed server left behind. Any other file, and a live server's socket, stay. */
 async function removeDeadSocket(path: string): Promise<void> {
-  const file = await lstat(path).catch(() => undefined);
+  const file = lstatSync(path, { throwIfNoEntry: false });
   if (!file?.isSocket()) return;
   const probe = connect(path);
   try {
     await once(probe, "connect");
     probe.destroy();
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ECONNREFUSED") await unlink(path);
+    if ((error as NodeJS.ErrnoException).code === "ECONNREFUSED") unlinkSync(path);
   }
 }

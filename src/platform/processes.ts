@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { constants as osConstants, release, type } from "node:os";
 
@@ -27,6 +26,7 @@ export interface Processes {
 }
 
 const start: Processes["start"] = (path, args, cwd, onExit) => {
+  const { spawn } = process.getBuiltinModule("node:child_process");
   const child = spawn(path, args, { cwd, stdio: ["ignore", "inherit", "inherit"] });
   child.on("error", () => child.pid === undefined && onExit(NOT_STARTED_STATUS, 0));
   child.on("exit", (status, signal) => onExit(status ?? 0, signal === null ? 0 : osConstants.signals[signal]));

@@ -60,10 +60,10 @@ export async function runningOf(servers: readonly RedshankServer[]): Promise<Red
 /** Whether every replica among the nodes has its link, and counts toward the promise that a failover loses nothing. */
 export async function areInSync(nodes: readonly RedshankServer[]): Promise<boolean> {
   const all = await Promise.all(nodes.map((node) => fieldsOf(node, "INFO", "replication")));
-  return all.every(({ role, master_link_status, master_port, in_sync_id }) => {
+  return all.every(({ role, master_link_status, master_port, in_sync_id, in_sync_failover }) => {
     if (role === "master") return true;
     const primary = all[nodes.findIndex(({ port }) => `${port}` === master_port)];
-    const isCounted = primary?.in_sync_state === "off" || primary?.in_sync_members?.includes(in_sync_id);
+    const isCounted = in_sync_failover === "no" || primary?.in_sync_members?.includes(in_sync_id);
     return master_link_status === "up" && primary?.role === "master" && isCounted;
   });
 }

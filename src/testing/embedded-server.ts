@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
 import { openConsole } from "../console/index.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { DataFiles } from "../persistence/data-files.ts";
@@ -33,8 +33,8 @@ export interface RedshankServer extends BasicServer, AsyncDisposable {
 /** Starts an instance. `port` is that of the last one, if there was one, and `fill` is to run before any command does. */
 export type Launch = (platform: Platform, port?: number, fill?: (engine: Engine) => void) => Promise<Instance>;
 
-async function bytesOf(saved: Saved): Promise<Uint8Array> {
-  return ArrayBuffer.isView(saved) ? saved : readFile(saved);
+function bytesOf(saved: Saved): Uint8Array {
+  return ArrayBuffer.isView(saved) ? saved : readFileSync(saved);
 }
 
 /** A server as its host sees it. It outlasts its instances, so that it can be restarted. */
@@ -46,7 +46,7 @@ export async function launchServer(launch: Launch, time: DataTime, fixture?: Sav
       time.attach(engine);
       if (data !== undefined) restoreData(engine, data, clock);
     });
-  let instance = await start(undefined, fixture === undefined ? undefined : await bytesOf(fixture), time);
+  let instance = await start(undefined, fixture === undefined ? undefined : bytesOf(fixture), time);
   let basic = embed(instance);
   const { port, url } = basic;
 
@@ -83,10 +83,7 @@ export async function launchServer(launch: Launch, time: DataTime, fixture?: Sav
     call: (...words) => whenSteady(() => basic.call(...words)),
     callBuffer: (...words) => whenSteady(() => basic.callBuffer(...words)),
     snapshot: () => whenSteady(async () => saveData(running())),
-    async restore(saved) {
-      const bytes = await bytesOf(saved);
-      await whenSteady(async () => restoreData(running(), bytes, time));
-    },
+    restore: (saved) => whenSteady(async () => restoreData(running(), bytesOf(saved), time)),
     restart: () =>
       change(async () => {
         if (isClosed) throw new Error("The server is closed");
