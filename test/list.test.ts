@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { Random } from "../src/platform/random.ts";
 import { relocateEverything } from "./support/audit.ts";
 import type { Word } from "./support/raw-client.ts";
 import { startServer } from "./support/test-server.ts";
@@ -195,4 +196,27 @@ test("a range has elements of every length intact, even bytes that spell a NaN, 
   await call("RPUSH", "l", ...elements);
   expect(await all()).toEqual(elements);
   expect(await call("EVAL", "return redis.call('LRANGE', 'l', 3, -3)", 0)).toEqual(elements.slice(3, -2));
+});
+
+test("a small list that is worked at both ends keeps its elements and expiry, in the memory that they need", async () => {
+  const { call, client, all } = await setUp();
+  const random = new Random(1);
+  const model = Array.from({ length: 40 }, (_, i) => `element ${i}`);
+  await call("RPUSH", "l", ...model);
+  await call("EXPIREAT", "l", 4_000_000_000);
+  for (let round = 0; round < 60; round++) {
+    const commands: Word[][] = [];
+    for (let step = 0; step < 25; step++) {
+      const element = `${step}`.repeat(random.below(15));
+      const isLeft = random.below(2) === 0;
+      const pushes = model.length < 2 || random.below(100) < (round % 20 < 10 ? 65 : 35);
+      commands.push(pushes ? [isLeft ? "LPUSH" : "RPUSH", "l", element] : [isLeft ? "LPOP" : "RPOP", "l"]);
+      if (pushes) model.splice(isLeft ? 0 : model.length, 0, element);
+      else model.splice(isLeft ? 0 : -1, 1);
+    }
+    await client.pipeline([...commands, ["COPY", "l", "copy", "REPLACE"]]);
+    expect([await all(), await all("copy")]).toEqual([model, model]);
+    expect(await call("MEMORY", "USAGE", "l")).toBeLessThan(1.5 * (model.join("..").length + 32) + 32);
+  }
+  expect(await call("EXPIRETIME", "l")).toBe(4_000_000_000);
 });

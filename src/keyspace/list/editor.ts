@@ -9,13 +9,19 @@ import { Deque } from "./deque.ts";
 import { entryAfter, entryBefore, entrySize, removeEqualEntries, type Side, seekEntry, writeEntry } from "./entries.ts";
 import {
   dequeOf,
+  gapIn,
   INLINE_HEADER_BYTES,
-  INLINE_WEIGHT_OFFSET,
-  inlineRun,
+  inlineHeader,
+  lengthIn,
+  MAX_GAP_BYTES,
   MAX_INLINE_RUN_BYTES,
+  weightIn,
   writeInlineHeader,
 } from "./list.ts";
 import { outgrowsListpack, returnsToListpack, weightOf, weightOfEntries } from "./weight.ts";
+
+/** A shorter value is quick to move, and a gap could lengthen the prefix that its record gives it. */
+const MIN_GAPPED_BYTES = 256;
 
 /**
  * Every change to a list goes through an editor, which serves one command and picks the list's form. Elements
@@ -24,6 +30,7 @@ import { outgrowsListpack, returnsToListpack, weightOf, weightOfEntries } from "
 export class ListEditor {
   length = 0;
   private weight = 0;
+  private gapBytes = 0;
   private isQuicklist = false;
   private hasShrunk = false;
   private record: Handle;
@@ -46,9 +53,10 @@ export class ListEditor {
       this.length = this.deque.length;
       this.isQuicklist = this.deque.isQuicklist;
     } else if (record !== NONE) {
-      const { region, start } = db.records.value(record);
-      this.length = region.view.getUint16(start, true);
-      this.weight = region.view.getUint16(start + INLINE_WEIGHT_OFFSET, true);
+      const header = inlineHeader(db.records.value(record));
+      this.length = lengthIn(header);
+      this.weight = weightIn(header);
+      this.gapBytes = gapIn(header);
       this.isQuicklist = db.records.isVariant(record);
     }
   }
@@ -115,7 +123,7 @@ export class ListEditor {
     if (this.hasShrunk) this.shrink();
     if (this.deque === undefined) {
       const { records } = this.db;
-      writeInlineHeader(records.value(this.record), this.length, this.weight);
+      writeInlineHeader(records.value(this.record), this.length, this.weight, this.gapBytes);
       records.setVariant(this.record, this.isQuicklist);
     } else {
       this.deque.isQuicklist = this.isQuicklist;
@@ -123,7 +131,9 @@ export class ListEditor {
   }
 
   private run(): Slice {
-    return this.record === NONE ? new Slice() : inlineRun(this.db.records, this.record);
+    const run = new Slice();
+    if (this.record !== NONE) this.db.records.value(this.record, run).start += INLINE_HEADER_BYTES + this.gapBytes;
+    return run;
   }
 
   private put(index: number, element: Slice, replaces: boolean): void {
@@ -162,10 +172,43 @@ export class ListEditor {
   }
 
   private spliceInline(offset: number, removed: number, inserted: number): void {
-    const { db, key, record } = this;
-    if (record === NONE) this.record = db.create(key, NONE, ValueType.List, INLINE_HEADER_BYTES + inserted);
-    else if (removed !== inserted)
-      this.record = db.splice(key, record, INLINE_HEADER_BYTES + offset, removed, inserted);
+    if (this.record === NONE) {
+      this.record = this.db.create(this.key, NONE, ValueType.List, INLINE_HEADER_BYTES + inserted);
+    } else if (removed !== inserted) {
+      if (offset === 0) this.spliceHead(removed, inserted);
+      else this.spliceBehindHead(offset, removed, inserted);
+    }
+  }
+
+  /** Uses the gap if it can. A head that outgrows it is given all of the record's spare room as the next. */
+  private spliceHead(removed: number, inserted: number): void {
+    const { record } = this;
+    const { records, storage } = this.db;
+    const growth = inserted - removed;
+    const neededBytes = records.size(record) - this.gapBytes + growth;
+    let gapBytes = this.gapBytes - growth;
+    if (gapBytes < 0 || gapBytes > MAX_GAP_BYTES || !storage.heap.fits(record, neededBytes)) {
+      const wantsGap = growth > 0 && records.value(record).length >= MIN_GAPPED_BYTES;
+      gapBytes = wantsGap ? Math.min(Math.max(storage.heap.capacity(record) - neededBytes, 0), MAX_GAP_BYTES) : 0;
+      this.spliceAfterHeader(0, this.gapBytes + removed, gapBytes + inserted);
+    }
+    this.gapBytes = gapBytes;
+  }
+
+  /** Closes the gap first if that would make the record grow, or keep it from shrinking. */
+  private spliceBehindHead(offset: number, removed: number, inserted: number): void {
+    const { record, gapBytes } = this;
+    const { heap } = this.db.storage;
+    const bytes = this.db.records.size(record) + inserted - removed;
+    if (gapBytes > 0 && !(heap.fits(record, bytes) && heap.fits(record, bytes - gapBytes))) {
+      this.spliceAfterHeader(0, gapBytes, 0);
+      this.gapBytes = 0;
+    }
+    this.spliceAfterHeader(this.gapBytes + offset, removed, inserted);
+  }
+
+  private spliceAfterHeader(offset: number, removed: number, inserted: number): void {
+    this.record = this.db.splice(this.key, this.record, INLINE_HEADER_BYTES + offset, removed, inserted);
   }
 
   private boxIfOutgrown(element: Slice): Deque | undefined {
@@ -179,6 +222,7 @@ export class ListEditor {
     const expiry = record === NONE ? NO_EXPIRY : db.records.exactExpiry(record);
     this.record = db.createBoxed(this.key, record, ValueType.List, deque, expiry);
     this.deque = deque;
+    this.gapBytes = 0;
     return deque;
   }
 
