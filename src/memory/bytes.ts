@@ -90,11 +90,16 @@ export function compareBytes(a: Region, aStart: number, aEnd: number, b: Region,
   return aEnd - aStart - (bEnd - bStart);
 }
 
+/** V8 has many kinds of string. Where `text.charCodeAt` has met more than four, it looks the method up each time. */
+export function byteOfText(text: string, index: number): number {
+  return String.prototype.charCodeAt.call(text, index);
+}
+
 /** Writes a byte string (see `Slice.toString`) and returns the offset after it. */
 export function writeText(text: string, target: Region, at: number): number {
   const { length } = text;
   if (length > 32) return at + target.bytes.write(text, at, length, "latin1");
-  for (let i = 0; i < length; i++) target.bytes[at + i] = text.charCodeAt(i);
+  for (let i = 0; i < length; i++) target.bytes[at + i] = byteOfText(text, i);
   return at + length;
 }
 

@@ -1,4 +1,4 @@
-import { compareBytes, copyBytes, equalBytes, writeText } from "./bytes.ts";
+import { byteOfText, compareBytes, copyBytes, equalBytes, writeText } from "./bytes.ts";
 import { EMPTY_REGION, Region } from "./region.ts";
 
 const NO_GUESS = 2 ** 29;
@@ -70,8 +70,9 @@ export class Slice {
   }
 
   equalsText(byteString: string): boolean {
-    if (this.length !== byteString.length) return false;
-    for (let i = 0; i < byteString.length; i++) if (this.byteAt(i) !== byteString.charCodeAt(i)) return false;
+    const { length } = this;
+    if (length !== byteString.length) return false;
+    for (let i = 0; i < length; i++) if (this.byteAt(i) !== byteOfText(byteString, i)) return false;
     return true;
   }
 
