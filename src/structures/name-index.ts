@@ -12,10 +12,16 @@ const GOLDEN_RATIO = 0x9e3779b1 | 0;
 /** Needs no secret: names that collide only bring back the scan of a pack, whose size is bounded. */
 function hashOf({ region: { view }, start, end }: Slice): number {
   let hash = end - start;
-  let at = start;
-  for (; at + 4 <= end; at += 4) hash = Math.imul(hash ^ (hash >>> 15) ^ view.getInt32(at, true), GOLDEN_RATIO);
-  for (; at < end; at++) hash = Math.imul(hash ^ view.getUint8(at), GOLDEN_RATIO);
-  return hash;
+  if (end - start < 4) {
+    for (let at = start; at < end; at++) hash = mix(hash, view.getUint8(at));
+    return hash;
+  }
+  for (let at = start; at < end - 4; at += 4) hash = mix(hash, view.getInt32(at, true));
+  return mix(hash, view.getInt32(end - 4));
+}
+
+function mix(hash: number, word: number): number {
+  return Math.imul(hash ^ (hash >>> 15) ^ word, GOLDEN_RATIO);
 }
 
 /**

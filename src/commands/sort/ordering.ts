@@ -12,19 +12,27 @@ const MIN_NORMAL_DOUBLE = 2 ** -1022;
 /** Picking out the first elements beats sorting all when no more than one in this many is wanted. */
 const SELECTION_RATIO = 8;
 
+/** 1 to ascend, or -1. */
+type Direction = 1 | -1;
+
 /** By the number in each element or in its BY value, which is 0 if missing. Ties go by the elements' bytes. */
-export function numericOrder({ db }: Call, elements: Column, by: KeyPattern | undefined): Comparison {
+export function numericOrder({ db }: Call, elements: Column, by: KeyPattern | undefined, sign: Direction): Comparison {
   const scores = temporaryArray(Float64Array, elements.length);
   for (let i = 0; i < scores.length; i++) {
     const text = by === undefined ? elements.at(i) : by.lookUp(db, elements.at(i));
     scores[i] = text === undefined ? 0 : toScore(text);
   }
-  return (a, b) => (scores[a] < scores[b] ? -1 : scores[a] > scores[b] ? 1 : elements.compare(a, b));
+  return (a, b) => Math.imul(sign, scores[a] < scores[b] ? -1 : scores[a] > scores[b] ? 1 : elements.compare(a, b));
 }
 
 /** By the bytes of each element or of its BY value. A missing value comes before even an empty one. */
-export function byteOrder({ db, engine }: Call, elements: Column, by: KeyPattern | undefined): Comparison {
-  if (by === undefined) return (a, b) => elements.compare(a, b);
+export function byteOrder(
+  { db, engine }: Call,
+  elements: Column,
+  by: KeyPattern | undefined,
+  sign: Direction,
+): Comparison {
+  if (by === undefined) return (a, b) => Math.imul(sign, elements.compare(a, b));
   const values = new Column(engine.memory, elements.length);
   const isPresent = temporaryArray(Uint8Array, elements.length);
   const empty = new Slice();
@@ -33,7 +41,7 @@ export function byteOrder({ db, engine }: Call, elements: Column, by: KeyPattern
     values.push(value ?? empty);
     isPresent[i] = value === undefined ? 0 : 1;
   }
-  return (a, b) => isPresent[a] - isPresent[b] || values.compare(a, b);
+  return (a, b) => Math.imul(sign, isPresent[a] - isPresent[b] || values.compare(a, b));
 }
 
 /** An array that starts with the first `count` of the indexes below `size`, in order. Ties keep theirs. */

@@ -33,8 +33,8 @@ function select(call: Call, source: Source, options: SortOptions): Selection {
   }
   const elements = copyRange(call, source, 0, source.size, false);
   const orderOf = keepsOrder || options.isAlpha ? byteOrder : numericOrder;
-  const compare = orderOf(call, elements, keepsOrder ? undefined : options.by);
-  const order = firstInOrder(source.size, end, isDescending ? (a, b) => compare(b, a) : compare);
+  const compare = orderOf(call, elements, keepsOrder ? undefined : options.by, isDescending ? -1 : 1);
+  const order = firstInOrder(source.size, end, compare);
   return { count: end - start, at: (position) => elements.at(order[start + position]) };
 }
 
@@ -87,7 +87,7 @@ function runSort(call: Call, args: Arguments, mayStore: boolean): void {
     reply.array(count);
     return eachOutput(call, selection, options, (output) => {
       // GET can repeat a large value any number of times.
-      if ((output?.length ?? 0) > engine.memory.headroomBytes) throw OUT_OF_MEMORY;
+      if (gets.length > 0 && (output?.length ?? 0) > engine.memory.headroomBytes) throw OUT_OF_MEMORY;
       replyBulkOrNull(reply, output);
     });
   }

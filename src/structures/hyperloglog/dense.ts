@@ -102,6 +102,10 @@ export function tallyDense({ region: { view }, start, end }: Slice, histogram: I
     const a = view.getInt32(at, true);
     const b = view.getInt32(at + 4, true);
     const c = view.getInt32(at + 8, true);
+    if ((a | b | c) === 0) {
+      histogram[0] += GROUP_REGISTERS;
+      continue;
+    }
     seenBits |=
       tallyFour(a) | tallyFour((a >>> 24) | (b << 8)) | tallyFour((b >>> 16) | (c << 16)) | tallyFour(c >>> 8);
   }
