@@ -71,6 +71,7 @@ for (const dataset of DATASETS) {
         sockets: sockets[index],
         script,
         cpuNs: () => each.cpuNs(),
+        backgroundCpuNs: () => each.backgroundCpuNs(),
       }));
       const [ours, theirs] = (await cpuPerBatch(runners, ROUNDS)).map((ns) => ns / repeats);
       ratios.push(theirs / ours);

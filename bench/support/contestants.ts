@@ -31,11 +31,11 @@ export function commandOf(who: "redshank" | "peer"): readonly string[] {
 }
 
 /** User and system time of all its threads, so V8's compiler and collector count too. */
-export function cpuNsOf(pid: number): number {
+export function cpuNsOf(pid: number, skipsMainThread = false): number {
   const tasks = `/proc/${pid}/task`;
-  const times = readdirSync(tasks).map((task) =>
-    Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10),
-  );
+  const times = readdirSync(tasks)
+    .filter((task) => !skipsMainThread || task !== `${pid}`)
+    .map((task) => Number.parseInt(readFileSync(`${tasks}/${task}/schedstat`, "utf8"), 10));
   return times.reduce((sum, time) => sum + time, 0);
 }
 
@@ -62,6 +62,10 @@ export class Contestant {
 
   cpuNs(): number {
     return cpuNsOf(this.server.pid);
+  }
+
+  backgroundCpuNs(): number {
+    return cpuNsOf(this.server.pid, true);
   }
 
   residentBytes(): number {

@@ -49,12 +49,14 @@ export interface Runner {
   readonly sockets: readonly Socket[];
   readonly script: Script;
   cpuNs(): number;
+  /** The part of it that the main thread did not spend. */
+  backgroundCpuNs?(): number;
 }
 
 const ROUND_MS = 120;
-const MAX_WARM_UP_ROUNDS = 12;
-/** Warming up ends with the second round that does not beat the best before it by this factor. */
-const GAIN = 0.93;
+const MAX_WARM_UP_ROUNDS = 30;
+const QUIET_ROUNDS = 2;
+const MAX_QUIET_SHARE = 0.1;
 
 async function runRound({ sockets, script, cpuNs }: Runner): Promise<number> {
   const beforeNs = cpuNs();
@@ -62,13 +64,13 @@ async function runRound({ sockets, script, cpuNs }: Runner): Promise<number> {
   return (cpuNs() - beforeNs) / batches;
 }
 
-/** No fixed time will do: on a busy machine, V8's compiler may wait long for the processor. */
-async function warmUp(runner: Runner): Promise<void> {
-  let leastNs = Infinity;
-  for (let round = 0, steadyRounds = 0; round < MAX_WARM_UP_ROUNDS && steadyRounds < 2; round++) {
-    const ns = await runRound(runner);
-    steadyRounds = ns < leastNs * GAIN ? 0 : steadyRounds + 1;
-    leastNs = Math.min(leastNs, ns);
+/** Goes on until V8's compiler threads have fallen quiet, which for some cases takes them over a second. */
+async function warmUp({ sockets, script, cpuNs, backgroundCpuNs = () => 0 }: Runner): Promise<void> {
+  for (let round = 0, quietRounds = 0; round < MAX_WARM_UP_ROUNDS && quietRounds < QUIET_ROUNDS; round++) {
+    const [allNs, backgroundNs] = [cpuNs(), backgroundCpuNs()];
+    await drive(sockets, script, ROUND_MS);
+    const isQuiet = backgroundCpuNs() - backgroundNs <= (cpuNs() - allNs) * MAX_QUIET_SHARE;
+    quietRounds = isQuiet ? quietRounds + 1 : 0;
   }
 }
 
