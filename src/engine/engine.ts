@@ -108,13 +108,10 @@ export class Engine {
     this.runId = platform.randomBytes(20).toString("hex");
     this.startedMs = platform.clock.nowMs();
     this.commands = new CommandTable(families);
-    const { databases, "cluster-enabled": isCluster } = config.values;
-    this.keyspace = new Keyspace(
-      createStorage(platform.randomBytes),
-      this.effects,
-      isCluster ? 1 : databases,
-      isCluster,
-    );
+    const isCluster = config.values["cluster-enabled"];
+    // Some clients ask for this setting to learn whether they may SELECT.
+    if (isCluster) config.update({ databases: 1 });
+    this.keyspace = new Keyspace(createStorage(platform.randomBytes), this.effects, config.values.databases, isCluster);
     for (const [cause, option] of Object.entries(DELETION_OPTIONS))
       config.watch(option, (isLazy) => Reflect.set(this.keyspace.deletions, cause, isLazy ? "UNLINK" : "DEL"));
     this.expirySweep = new ExpirySweep(this.keyspace);

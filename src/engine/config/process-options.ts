@@ -9,7 +9,7 @@ const dir: Option<string> = {
 
 export const PROCESS_OPTIONS = {
   databases: integerOption({
-    summary: "How many databases there are.",
+    summary: "How many databases there are. A cluster has one.",
     initial: 16,
     min: 1,
     max: 65536,
