@@ -4,6 +4,7 @@
  * number of a member, `V` a value of the case's size, and `@` a number that names one of many keys.
  */
 import type { Word } from "../../test/support/raw-client.ts";
+import { LUA } from "./lua-cases.ts";
 
 export interface Dataset {
   readonly name: string;
@@ -60,6 +61,7 @@ export const STRINGS: Dataset = {
 
 export const DATASETS: readonly Dataset[] = [
   STRINGS,
+  LUA,
   {
     name: "key",
     sizes: [8],

@@ -22,7 +22,7 @@ function commandsOf(line: string, { prefix, keyCount, size }: Subject, index: nu
   const wordOf = (word: string): string => {
     if (word === "K" || word === "L") return `${prefix}:${word === "K" ? key : (key + 1) % keyCount}`;
     if (word === "V") return filler(size);
-    return word.replace(/#(?!ARGV)/, `${scatter(index, size)}`).replace("@", `${index % 1000}`);
+    return word.replace(/#(?![a-z])/i, `${scatter(index, size)}`).replace("@", `${index % 1000}`);
   };
   return line.split("; ").map((command) => command.split(" ").map(wordOf));
 }

@@ -5,7 +5,6 @@ import type { LongTask } from "../engine/suspension.ts";
 import { CommandError } from "../protocol/errors.ts";
 import { textsOf } from "./byte-strings.ts";
 import { CommandWords } from "./command-words.ts";
-import type { Chunk } from "./compiler/unit.ts";
 import { errorTable, isCounted } from "./error-tables.ts";
 import { ServerField, sealedGlobals, strictTable } from "./globals.ts";
 import { library } from "./library/library.ts";
@@ -31,6 +30,7 @@ import {
 } from "./runtime/values.ts";
 import type { Script } from "./script.ts";
 import { ScriptRun } from "./script-run.ts";
+import { ScriptShapes } from "./script-shapes.ts";
 
 /** How long a script that has made the server busy runs between two turns of the event loop. */
 const SLICE_MS = 2;
@@ -66,6 +66,7 @@ export class Interpreter implements ApiHost {
   run: ScriptRun | undefined = undefined;
   busy: BusyScript | undefined = undefined;
   private readonly linker: Linker;
+  private readonly shapes: ScriptShapes;
   private readonly scriptGlobals: Table;
   private readonly keys: ServerField;
   private readonly argv: ServerField;
@@ -81,6 +82,7 @@ export class Interpreter implements ApiHost {
       this.isTimeUp(),
     );
     this.linker = new Linker(this.machine);
+    this.shapes = new ScriptShapes(this.linker);
     this.reply = new LuaReply(this.machine);
     this.commandWords = new CommandWords(this.machine, engine.commands);
     const standard = standardGlobals(this.machine, this.linker, engine.platform.randomBytes(4).readInt32LE());
@@ -103,7 +105,8 @@ export class Interpreter implements ApiHost {
   compileScript(text: string, isKept: boolean): LuaFunction {
     this.machine.heap.reset(isKept);
     const chunk = { text, source: "@user_script", standsAlone: true, fixedGlobals: this.scriptGlobals };
-    return this.compile(chunk, this.scriptGlobals, "ERR Error compiling script (new function)");
+    const loader = isKept ? this.linker : this.shapes;
+    return compiled(loader.load(chunk, this.scriptGlobals), "ERR Error compiling script (new function)");
   }
 
   /** Runs a library's code, which sees no global but a small `redis`, with `register` as `register_function`. */
@@ -111,7 +114,7 @@ export class Interpreter implements ApiHost {
     const { functionGlobals } = this;
     this.machine.heap.reset(true);
     const chunk = { text, source: "@user_function", standsAlone: true, fixedGlobals: undefined };
-    const main = this.compile(chunk, functionGlobals, "ERR Error compiling function");
+    const main = compiled(this.linker.load(chunk, functionGlobals), "ERR Error compiling function");
     const failure = (reason: string) => new CommandError(`ERR Error registering functions: ${reason}`);
     const { entries } = functionGlobals;
     functionGlobals.entries = ["redis", strictTable({ register_function: register, ...basicApi(this) }).freeze()];
@@ -148,12 +151,6 @@ export class Interpreter implements ApiHost {
     }
     if (outcome === SUSPENDED) call.continueLater(this.becomeBusy(run, args.copy()));
     else this.finish(run, args, outcome);
-  }
-
-  private compile(chunk: Chunk, globals: Table, complaint: string): LuaFunction {
-    const main = this.linker.load(chunk, globals);
-    if (typeof main === "string") throw new CommandError(`${complaint}: ${main}`);
-    return main;
   }
 
   private start({ kind, main }: Script, keys: Table, argv: Table): Results {
@@ -237,6 +234,11 @@ export class Interpreter implements ApiHost {
     const command = this.engine.commands.resolveAll(args);
     if (command !== undefined) command.stats.failed++;
   }
+}
+
+function compiled(main: LuaFunction | string, complaint: string): LuaFunction {
+  if (typeof main === "string") throw new CommandError(`${complaint}: ${main}`);
+  return main;
 }
 
 /** With its error code. */

@@ -16,6 +16,7 @@ import {
   prepend,
   type Results,
   SUSPENDED,
+  type Value,
 } from "./runtime/values.ts";
 
 /** What the compiler takes at worst for each node of a syntax tree. */
@@ -44,6 +45,12 @@ const PARAMETERS = [
 type Module = (...bindings: unknown[]) => unknown[];
 type Factory = (environment: Environment, ...upvalues: unknown[]) => LuaFunction;
 type Resumer = (saved: unknown[], point: number, results: Results) => Results;
+
+/** A compiled chunk. */
+export interface Program extends Pick<Translation, "constants" | "openSlots"> {
+  /** `constants` are its own, or differ from those only in the open slots. */
+  link(constants: readonly Value[]): LuaFunction;
+}
 
 class SavedFrame implements Frame {
   readonly site: Site;
@@ -81,12 +88,17 @@ export class Linker {
     this.sharedBindings = [...Object.values(RUNTIME), machine, this.enclose];
   }
 
-  /** Gives the chunk as a function, or the message that says why it cannot be one. */
-  load(chunk: Chunk, globals: Table): LuaFunction | string {
+  /** Gives the chunk as a function, or the message that says why it cannot be one. `keep` is shown the program. */
+  load(chunk: Chunk, globals: Table, keep?: (program: Program) => void): LuaFunction | string {
     try {
       const translation = translate(chunk, () => this.machine.allocate(BYTES_PER_NODE));
       if ("message" in translation) return `${shortName(chunk.source)}:${translation.line}: ${translation.message}`;
-      return this.link(chunk, translation, { globals });
+      const { constants, sites, openSlots } = translation;
+      const module = this.moduleOf(translation.printFunctions());
+      const link = (values: readonly Value[]) => this.link(chunk, module, values, sites, { globals });
+      const main = link(constants);
+      keep?.({ constants, openSlots, link });
+      return main;
     } catch (thrown) {
       return String(this.machine.explain(thrown).value);
     }
@@ -99,18 +111,24 @@ export class Linker {
     return closure;
   };
 
-  private link(chunk: Chunk, { constants, sites, printFunctions }: Translation, environment: Environment): LuaFunction {
-    const run = (code: string, functions?: unknown[]) =>
-      this.moduleOf(code)(...this.sharedBindings, save, environment, constants, sites, functions);
+  private link(
+    chunk: Chunk,
+    module: Module,
+    constants: readonly Value[],
+    sites: Site[],
+    environment: Environment,
+  ): LuaFunction {
+    const run = (code: Module, functions?: unknown[]) =>
+      code(...this.sharedBindings, save, environment, constants, sites, functions);
     let resumers: unknown[] | undefined;
     const resumerOf = (id: number) => {
       // Few scripts ever suspend, so the steps are made again rather than kept.
-      resumers ??= run((translate(chunk, () => {}) as Translation).printResumers(), functions);
+      resumers ??= run(this.moduleOf((translate(chunk, () => {}) as Translation).printResumers()), functions);
       return resumers[id] as Resumer;
     };
     const save = (id: number, point: number, saved: unknown[]) =>
       this.machine.save(new SavedFrame(sites[point - 1], resumerOf, id, saved));
-    const functions = run(printFunctions());
+    const functions = run(module);
     const main = functions[0] as LuaFunction;
     if (!chunk.standsAlone) this.environments.set(main, environment);
     return main;

@@ -1,5 +1,5 @@
 /** The table `redis`, as scripts and functions see it. */
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Engine } from "../engine/engine.ts";
 import { REDIS_VERSION } from "../engine/version.ts";
 import type { CommandWords } from "./command-words.ts";
@@ -34,7 +34,7 @@ export interface ApiHost {
 }
 
 export function sha1Hex(text: string): string {
-  return createHash("sha1").update(text, "latin1").digest("hex");
+  return hash("sha1", Buffer.from(text, "latin1"));
 }
 
 /** The Lua error with which the API fails. */

@@ -3,7 +3,16 @@ import type * as Lua from "luaparse";
 import type { Origin } from "../runtime/site.ts";
 import type { FunctionBuilder } from "./function-builder.ts";
 import { NIL, Operations, textOf, truthOf } from "./operations.ts";
-import { argumentsOf, type CallNode, firstLine, isCall, isParenthesized, lastLine, stringValue } from "./parse.ts";
+import {
+  argumentsOf,
+  type CallNode,
+  firstLine,
+  isCall,
+  isParenthesized,
+  lastLine,
+  startOf,
+  stringValue,
+} from "./parse.ts";
 import type { Variable } from "./scopes.ts";
 import type { Operand } from "./unit.ts";
 
@@ -58,13 +67,11 @@ export class Expressions {
         return NIL;
       case "BooleanLiteral":
         return literal(`${node.value}`, "boolean");
-      case "NumericLiteral": {
-        const value = Number(node.value);
-        const isInline = Number.isInteger(value) && value <= MAX_INLINE_NUMBER;
-        return isInline ? literal(`(${value})`, "number") : this.builder.unit.constant(value);
+      case "NumericLiteral":
+      case "StringLiteral": {
+        const value = node.type === "StringLiteral" ? stringValue(node) : Number(node.value);
+        return this.builder.unit.openLiteral(startOf(node), node.raw, value) ?? this.constant(value);
       }
-      case "StringLiteral":
-        return this.constant(stringValue(node));
     }
     const { builder } = this;
     const variable = builder.variableOf(node);
@@ -78,8 +85,12 @@ export class Expressions {
     return result;
   }
 
-  constant(text: string): Operand {
-    return this.builder.unit.text(text);
+  constant(value: string | number): Operand {
+    const { unit } = this.builder;
+    if (typeof value === "string") return unit.text(value);
+    return Number.isInteger(value) && value <= MAX_INLINE_NUMBER
+      ? literal(`(${value})`, "number")
+      : unit.constant(value);
   }
 
   /** The same value in the register numbered `top`, which becomes the last in use. */
@@ -99,7 +110,9 @@ export class Expressions {
 
   /** The key of `base.name` or `base[index]`. */
   key(node: Lua.MemberExpression | Lua.IndexExpression): Operand {
-    return node.type === "MemberExpression" ? this.constant(node.identifier.name) : this.operand(node.index);
+    if (node.type === "MemberExpression") return this.constant(node.identifier.name);
+    // Such a literal is never left open, since error messages quote it.
+    return node.index.type === "StringLiteral" ? this.constant(stringValue(node.index)) : this.operand(node.index);
   }
 
   /** Whether the expression gives any number of values when it ends a list. */
@@ -166,7 +179,7 @@ export class Expressions {
 
   private lookUp(base: Operand, key: Operand, kind: Origin["kind"], target: string, line: number): Operand {
     const { unit } = this.builder;
-    const origin = { kind, name: textOf(key) ?? "?" };
+    const origin = { kind, name: (key.origin === undefined ? textOf(key) : undefined) ?? "?" };
     const member = unit.member(base === GLOBALS ? unit.chunk.fixedGlobals : base.value, key.value);
     if (member !== undefined) return { ...member, origin };
     this.operations.index(base, key, target, line);

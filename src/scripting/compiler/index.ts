@@ -13,6 +13,7 @@ import { type Chunk, Unit } from "./unit.ts";
 export interface Translation {
   readonly constants: Value[];
   readonly sites: Site[];
+  readonly openSlots: Unit["openSlots"];
   /** Returns the chunk's functions, the main one first. */
   printFunctions(): string;
   /** Returns a resumer for each of those, which it must see as `functions`. */
@@ -25,7 +26,7 @@ export function translate(chunk: Chunk, onNode: () => void): Translation | { lin
     const tree = parse(chunk.text, onNode);
     const unit = new Unit(chunk, new Scopes(tree));
     const functions = compileFunctions(unit, tree);
-    const { constants, sites } = unit;
+    const { constants, sites, openSlots } = unit;
     // V8 folds a `var` that is never assigned as it does a `const`, and has no need to check that it is initialized.
     const head = [
       ...constants.map((_, index) => `var k${index} = constants[${index}];`),
@@ -35,6 +36,7 @@ export function translate(chunk: Chunk, onNode: () => void): Translation | { lin
     return {
       constants,
       sites,
+      openSlots,
       printFunctions: () =>
         `${head}\n${functions.map((each) => each.printDeclaration()).join("\n")}\nreturn [${names}];`,
       printResumers: () =>

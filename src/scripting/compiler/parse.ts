@@ -96,7 +96,11 @@ export function lastLine(node: Lua.Node): number {
 }
 
 export function textLength(node: Lua.Node): number {
-  return endOf(node) - (node as unknown as Token).range[0];
+  return endOf(node) - startOf(node);
+}
+
+export function startOf(node: Lua.Node): number {
+  return (node as unknown as Token).range[0];
 }
 
 function endOf(node: Lua.Node): number {

@@ -24,6 +24,8 @@ export interface Chunk {
   readonly standsAlone: boolean;
   /** Its globals, if they will always hold the same libraries. */
   readonly fixedGlobals: Table | undefined;
+  /** By where they start in the text: literals whose values the code should not depend on. */
+  readonly openLiterals?: ReadonlyMap<number, string>;
 }
 
 /** The globals by which a script can come by a metatable or an environment of its own. */
@@ -38,6 +40,8 @@ export class Unit {
   readonly scopes: Scopes;
   readonly constants: Value[] = [];
   readonly sites: Site[] = [];
+  /** The index in `constants` of each literal that was left open, by where it starts. */
+  readonly openSlots = new Map<number, number>();
   /** What the declaration of a variable that is never assigned says about its value. */
   readonly declared = new Map<Variable, Operand>();
   /** In a plain chunk, no operator can call Lua code, and the globals are always those that it began with. */
@@ -60,6 +64,15 @@ export class Unit {
       this.constantNames.set(value, code);
     }
     return { code, constant: code, value, type: typeof value === "object" ? undefined : (typeof value as "string") };
+  }
+
+  /** A constant of its own, of which only the type is known, if the literal `raw` at `start` is to be left open. */
+  openLiteral(start: number, raw: string, value: string | number): Operand | undefined {
+    // Whether any other chunk uses environments depends on its strings.
+    if (!this.isPlain || this.chunk.openLiterals?.get(start) !== raw) return undefined;
+    if (!this.openSlots.has(start)) this.openSlots.set(start, this.constants.push(value) - 1);
+    const code = `k${this.openSlots.get(start)}`;
+    return { code, constant: code, type: typeof value as "string" };
   }
 
   /** A string that has been a property name is unique in V8, and is compared by its address. */

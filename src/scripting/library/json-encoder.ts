@@ -6,6 +6,9 @@ import { JSON_NULL, type JsonSettings, MAX_JSON_DEPTH } from "./json-settings.ts
 import type { TextBuilder } from "./text-builder.ts";
 
 const QUOTE = 0x22;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const [OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRACE, CLOSE_BRACE] = Buffer.from("[]{}");
 
 /** How each byte is written in a string, unless as itself. */
 const ESCAPES = Array.from({ length: 256 }, (_, byte) => {
@@ -30,24 +33,12 @@ export class JsonEncoder {
   }
 
   value(value: Value, depth: number): void {
-    if (typeof value === "string") this.string(value);
+    if (typeof value === "string") this.output.addQuoted(value, ESCAPES);
     else if (typeof value === "number") this.output.add(this.numeral(value));
     else if (typeof value === "boolean") this.output.add(value ? "true" : "false");
     else if (value instanceof Table) this.table(value, depth + 1);
     else if (value === undefined || value === JSON_NULL) this.output.add("null");
     else throw refusal(value, "type not supported");
-  }
-
-  private string(text: string): void {
-    const { output } = this;
-    output.addByte(QUOTE);
-    for (let at = 0; at < text.length; at++) {
-      const byte = text.charCodeAt(at);
-      const escaped = ESCAPES[byte];
-      if (escaped === undefined) output.addByte(byte);
-      else output.add(escaped);
-    }
-    output.addByte(QUOTE);
   }
 
   private numeral(value: number): string {
@@ -65,10 +56,10 @@ export class JsonEncoder {
     const length = this.lengthAsArray(table);
     if (length === 0) return this.object(table, depth);
     for (let key = 1; key <= length; key++) {
-      this.output.add(key === 1 ? "[" : ",");
+      this.output.addByte(key === 1 ? OPEN_BRACKET : COMMA);
       this.value(table.get(key), depth);
     }
-    this.output.add("]");
+    this.output.addByte(CLOSE_BRACKET);
   }
 
   /** 0 if the table is to be an object. */
@@ -88,18 +79,17 @@ export class JsonEncoder {
 
   private object(table: Table, depth: number): void {
     const { output } = this;
-    let separator = "";
-    output.add("{");
-    for (let cursor = table.advance(0); cursor !== 0; cursor = table.advance(cursor)) {
+    const first = table.advance(0);
+    output.addByte(OPEN_BRACE);
+    for (let cursor = first; cursor !== 0; cursor = table.advance(cursor)) {
       const key = table.keyAt(cursor);
       if (typeof key !== "string" && typeof key !== "number")
         throw refusal(key, "table key must be a number or string");
-      output.add(separator);
-      this.string(typeof key === "string" ? key : this.numeral(key));
-      output.add(":");
+      if (cursor !== first) output.addByte(COMMA);
+      output.addQuoted(typeof key === "string" ? key : this.numeral(key), ESCAPES);
+      output.addByte(COLON);
       this.value(table.valueAt(cursor), depth);
-      separator = ",";
     }
-    output.add("}");
+    output.addByte(CLOSE_BRACE);
   }
 }

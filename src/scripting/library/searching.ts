@@ -28,7 +28,7 @@ const PATTERN_BYTES_PER_CHAR = 200;
 const SPECIAL = /^[^\0]*?[\^$*+?.([%-]/;
 
 /** Gives the text that replaces a match, either at once or by calling a function with the captures. */
-type Replacement = { readonly template: string } | { readonly lookUp: LuaFunction };
+type Replacement = { readonly template: string } | { readonly table: Table } | { readonly lookUp: LuaFunction };
 
 export function searchingFunctions(machine: Machine): Record<string, Value> {
   const patternOf = cachingParser((source) => {
@@ -47,6 +47,7 @@ export function searchingFunctions(machine: Machine): Record<string, Value> {
     const { site } = machine;
     const given = args[2];
     if (typeof given === "function") return { lookUp: given };
+    if (given instanceof Table && given.metatable === undefined) return { table: given };
     if (given instanceof Table) return { lookUp: (key) => index(machine, site, given, key) };
     const template = toText(given);
     if (template === undefined) throw new ArgumentFault(3, "string/function/table expected");
@@ -62,8 +63,9 @@ export function searchingFunctions(machine: Machine): Record<string, Value> {
     let count = 0;
     let copiedTo = 0;
     for (let from = 0; count < limit && matcher.find(from); count++) {
-      output.add(text.slice(copiedTo, matcher.start));
+      output.addRange(text, copiedTo, matcher.start);
       if ("template" in replacement) expand(replacement.template, matcher, output);
+      else if ("table" in replacement) output.add(replacementText(replacement.table.get(matcher.capture(0)), matcher));
       else {
         const result = callBack(machine, replacement.lookUp, listOf(matcher.captures));
         output.add(replacementText(result === SUSPENDED ? yield : firstOf(result), matcher));
@@ -71,7 +73,7 @@ export function searchingFunctions(machine: Machine): Record<string, Value> {
       copiedTo = matcher.end;
       from = nextStart(matcher);
     }
-    output.add(text.slice(copiedTo));
+    output.addRange(text, copiedTo, text.length);
     return [output.finish(), count];
   }
 
@@ -119,12 +121,12 @@ function expand(template: string, matcher: Matcher, output: TextBuilder): void {
   let from = 0;
   for (let mark = template.indexOf("%"); mark >= 0; mark = template.indexOf("%", from)) {
     const code = template[mark + 1] ?? "\0";
-    output.add(template.slice(from, mark));
+    output.addRange(template, from, mark);
     if (code < "0" || code > "9") output.add(code);
     else output.add(code === "0" ? matcher.matched : `${matcher.capture(Number(code) - 1)}`);
     from = mark + 2;
   }
-  output.add(template.slice(from));
+  output.addRange(template, from, template.length);
 }
 
 function replacementText(value: Value, matcher: Matcher): string {

@@ -2,7 +2,7 @@ import { type Args, functionAt, intAt, longAt, stringAt } from "../runtime/argum
 import { ArgumentFault, Fault } from "../runtime/errors.ts";
 import type { Machine } from "../runtime/machine.ts";
 import { MAX_RESULTS, NO_VALUES, type Results, type Value } from "../runtime/values.ts";
-import { format } from "./format.ts";
+import { formatFunction } from "./format.ts";
 import { searchingFunctions } from "./searching.ts";
 
 const NOT_ASCII = /[\x80-\xff]/;
@@ -22,7 +22,7 @@ export function stringFunctions(machine: Machine): Record<string, Value> {
     },
     byte,
     len: (...args) => stringAt(args, 1).length,
-    format: (...args) => format(machine, args),
+    format: formatFunction(machine),
     ...searchingFunctions(machine),
     char(...args) {
       let text = "";

@@ -8,7 +8,6 @@ import { beforeZeroByte, MAX_RESULTS, type Value } from "../runtime/values.ts";
 import { packFloat, packInteger, unpackFloat, unpackInteger } from "./binary.ts";
 import { library } from "./library.ts";
 import { cachingParser } from "./parsed-cache.ts";
-import { TextBuilder } from "./text-builder.ts";
 
 const OPTION = /([ciI!])(\d*)|./gs;
 const SIZES = new Map(
@@ -71,40 +70,36 @@ function paddingBefore({ alignment }: Field, offset: number): number {
   return (alignment - (offset & mask)) & mask;
 }
 
-/** Converts between big-endian order and the field's. */
-function ordered({ isBigEndian }: Field, bytes: string): string {
-  if (isBigEndian) return bytes;
-  let reversed = "";
-  for (let i = bytes.length - 1; i >= 0; i--) reversed += bytes[i];
-  return reversed;
-}
-
 function packField(field: Field, args: Args, position: number): string {
-  const { letter, size } = field;
+  const { letter, size, isBigEndian } = field;
   if (letter === "c" || letter === "s") {
     const text = stringAt(args, position);
     if (text.length < size) throw new ArgumentFault(position + 1, "string too short");
     return letter === "s" ? `${text}\0` : text.slice(0, size || text.length);
   }
   const value = numberAt(args, position);
-  if (letter === "f" || letter === "d") return ordered(field, packFloat(value, size));
-  return ordered(field, packInteger(toUnsignedLong(value), Math.min(size, 8)).padStart(size, "\0"));
+  if (letter === "f" || letter === "d") return packFloat(value, size, isBigEndian);
+  const bytes = packInteger(toUnsignedLong(value), Math.min(size, 8), isBigEndian);
+  if (size <= 8) return bytes;
+  return isBigEndian ? bytes.padStart(size, "\0") : bytes.padEnd(size, "\0");
 }
 
-function pack(machine: Machine, { fields, mistake }: Layout, args: Args): string {
-  const output = new TextBuilder(machine);
+function pack(machine: Machine, { fields, mistake }: Layout, args: Value[]): string {
   // The C library leaves a nil after the arguments, which shows in its complaint about a missing one.
-  const values = [...args, undefined];
-  let length = 0;
+  if (args.length <= fields.length) args.push(undefined);
+  let bytes = "";
   let position = 2;
   for (const field of fields) {
-    for (let padding = paddingBefore(field, length); padding > 0; padding--, length++) output.addByte(0);
-    const bytes = field.letter === "x" ? "\0" : packField(field, values, position++);
-    output.add(bytes);
-    length += bytes.length;
+    for (let padding = paddingBefore(field, bytes.length); padding > 0; padding--) bytes += "\0";
+    bytes += field.letter === "x" ? "\0" : packField(field, args, position++);
   }
   if (mistake !== undefined) throw mistake;
-  return output.finish();
+  return machine.joined(bytes);
+}
+
+function endOf(data: string, start: number, size: number): number {
+  if (start < 0 || size < 0 || start + size > data.length) throw TOO_SHORT;
+  return start + size;
 }
 
 function unpack({ fields, mistake }: Layout, args: Args): Value[] {
@@ -112,28 +107,24 @@ function unpack({ fields, mistake }: Layout, args: Args): Value[] {
   let at = longAt(args, 3, 1) - 1;
   if (at === -1) throw new ArgumentFault(3, "offset must be 1 or greater");
   const values: Value[] = [];
-  const take = (size: number) => {
-    if (at < 0 || size < 0 || at + size > data.length) throw TOO_SHORT;
-    at += size;
-    return data.slice(at - size, at);
-  };
   for (const field of fields) {
-    const { letter, size } = field;
-    at += paddingBefore(field, at);
-    const bytes = take(size);
+    const { letter, size, isBigEndian } = field;
+    const start = at + paddingBefore(field, at);
+    at = endOf(data, start, size);
     if (values.length + args.length >= MAX_RESULTS) throw new Fault("stack overflow (too many results)");
     if (letter === "s") {
-      const end = data.indexOf("\0", at);
-      if (end < 0) throw new Fault("unfinished string in data");
-      values.push(take(end + 1 - at).slice(0, -1));
-    } else if (letter === "c" && size === 0) {
-      const givenSize = toNumber(values.pop());
+      at = data.indexOf("\0", start) + 1;
+      if (at === 0) throw new Fault("unfinished string in data");
+      values.push(data.slice(start, at - 1));
+    } else if (letter === "c") {
+      const givenSize = size || toNumber(values.pop());
       if (givenSize === undefined) throw new Fault("format 'c0' needs a previous size");
-      values.push(take(Math.trunc(givenSize) || 0));
-    } else if (letter === "c") values.push(bytes);
-    else if (letter === "f" || letter === "d") values.push(unpackFloat(ordered(field, bytes), 0, size));
+      at = endOf(data, start, Math.trunc(givenSize) || 0);
+      values.push(data.slice(start, at));
+    } else if (letter === "f" || letter === "d") values.push(unpackFloat(data, start, size, isBigEndian));
     else if (letter !== "x") {
-      values.push(unpackInteger(ordered(field, bytes), Math.max(0, size - 8), Math.min(size, 8), letter >= "a"));
+      const kept = Math.min(size, 8);
+      values.push(unpackInteger(data, isBigEndian ? at - kept : start, kept, letter >= "a", isBigEndian));
     }
   }
   if (mistake !== undefined) throw mistake;

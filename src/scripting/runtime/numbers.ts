@@ -1,5 +1,6 @@
 /** Numbers as text and as integers, the way that Lua gets them from C. */
 import { parseHexFloat } from "../../memory/double.ts";
+import { quickFixed, quickGeneral } from "./fixed-point.ts";
 import { beforeZeroByte, type Value } from "./values.ts";
 
 const NUMERAL =
@@ -95,13 +96,8 @@ export function isNegative(value: number): boolean {
 /** C's "%.14g", or another precision. */
 export function formatNumber(value: number, precision = DEFAULT_PRECISION): string {
   const magnitude = Math.abs(value);
-  if (magnitude >= 1e-4 && magnitude < 1e14) {
-    const shortest = `${value}`;
-    if (shortest.length <= precision) return shortest;
-    // Only a number that ends in 5 can be a tie, and only a larger one can be rounded up to an exponent.
-    const isPlain = precision === DEFAULT_PRECISION && magnitude < 1e13 && !shortest.endsWith("5");
-    if (isPlain) return `${Number(value.toPrecision(precision))}`;
-  } else if (Object.is(value, 0)) return "0";
+  const isPlainInteger = Number.isInteger(value) && magnitude < 1e14 && !Object.is(value, -0);
+  if (isPlainInteger && precision === DEFAULT_PRECISION) return `${value}`;
   return (isNegative(value) ? "-" : "") + (nonFiniteName(value) ?? formatGeneral(magnitude, precision, false));
 }
 
@@ -112,6 +108,8 @@ export function nonFiniteName(value: number): string | undefined {
 
 /** "%g" of a finite number that is not negative, as are the arguments below. */
 export function formatGeneral(value: number, precision: number, keepsZeros: boolean): string {
+  const quick = keepsZeros ? undefined : quickGeneral(value, precision);
+  if (quick !== undefined) return quick;
   const scientific = formatScientific(value, precision - 1);
   const exponent = exponentOf(scientific);
   const text = exponent < -4 || exponent >= precision ? scientific : formatFixed(value, precision - 1 - exponent);
@@ -130,6 +128,8 @@ export function formatScientific(value: number, decimals: number): string {
 
 /** "%f". */
 export function formatFixed(value: number, decimals: number): string {
+  const quick = quickFixed(value, decimals);
+  if (quick !== undefined) return quick;
   const shown = Math.min(decimals, MAX_NATIVE_DIGITS - 1);
   if (value >= 1e21) return BigInt(value) + (0).toFixed(shown).slice(1);
   return (isHalfway(value, shown) && roundedDownIfEven(value.toFixed(shown + 1))) || value.toFixed(shown);
