@@ -126,7 +126,7 @@ test("StackExchange.Redis and Lettuce can read a cluster's layout, before and af
   const NODE =
     /^\w{40} 127\.0\.0\.1:(\d+)@\d+ (?:myself,)?(master|slave) (?:-|\w{40}) \d+ \d+ \d+ connected(?: (\d+)-\d+)?$/;
   for (const protocol of PROTOCOLS) {
-    const primary = await cluster.primary(0);
+    const primary = await (protocol === PROTOCOLS[0] ? cluster.primary(0) : cluster.failover(0));
     const { raw, found, info } = await autoConfigure(primary, protocol);
     expect(info).toMatchObject({ redis_mode: "cluster", role: "master" });
     expect([found.databases, found.tracer]).toEqual([["databases", "1"], UNIQUE_ID]);
@@ -135,7 +135,6 @@ test("StackExchange.Redis and Lettuce can read a cluster's layout, before and af
     expect(lines).toEqual([...cluster.nodes.map(() => expect.stringMatching(NODE)), ""]);
     const own = lines.filter((line) => line.includes("myself")).map((line) => NODE.exec(line)?.slice(1));
     expect(own).toEqual([[`${primary.port}`, "master", "0"]]);
-    await cluster.failover(0);
   }
 });
 
