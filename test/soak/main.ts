@@ -20,11 +20,11 @@ const SAMPLES = 20;
 /** How much higher the last quarter's memory may be than the second's. */
 const TOLERATED_GROWTH = 1.1;
 
-const durable = ["--appendonly", "yes", "--auto-aof-rewrite-min-size", "32mb"];
+const durable = ["--appendonly", "yes", "--auto-aof-rewrite-min-size", "16mb"];
 const primary = await ServerProcess.start(REDSHANK, [
   ...durable,
   "--maxmemory",
-  "128mb",
+  "48mb",
   "--maxmemory-policy",
   "allkeys-lru",
 ]);
