@@ -84,6 +84,7 @@ const lmove = defineCommand({
   arity: 5,
   flags: ["write", "denyoom"],
   acl: ["list"],
+  isQuick: true,
   keys: KEYS,
   run(call, args) {
     if (!moveElement(call, readMove(args))) call.reply.null();
@@ -99,6 +100,7 @@ const rpoplpush = defineCommand({
   arity: 3,
   flags: ["write", "denyoom"],
   acl: ["list"],
+  isQuick: true,
   keys: KEYS,
   run(call, args) {
     if (!moveElement(call, readTailToHead(args))) call.reply.null();
@@ -113,6 +115,7 @@ const blmove = defineCommand({
   arity: 6,
   flags: ["write", "denyoom", "blocking"],
   acl: ["list"],
+  isQuick: true,
   keys: KEYS,
   run(call, args) {
     const move = readMove(args);
@@ -129,6 +132,7 @@ const brpoplpush = defineCommand({
   arity: 4,
   flags: ["write", "denyoom", "blocking"],
   acl: ["list"],
+  isQuick: true,
   keys: KEYS,
   run(call, args) {
     const move = readTailToHead(args);
