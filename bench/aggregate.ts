@@ -37,7 +37,7 @@ const WORKLOADS: Record<string, [query: string, steps: string]> = {
     "*",
     "LOAD 1 @note FILTER substr(@note,4,1)=='1' GROUPBY 1 @country REDUCE COUNT 0 AS n SORTBY 2 @country ASC MAX 10",
   ],
-  "All rows through a cursor": ["*", "LOAD 2 @note @customer WITHCURSOR COUNT 1000"],
+  "Return 20,000 rows": ["*", "LOAD 2 @note @customer LIMIT 0 20000"],
 };
 
 function orderAt(index: number): Word[] {
@@ -53,17 +53,10 @@ function orderAt(index: number): Word[] {
   ];
 }
 
-/** Its rows. */
 async function aggregate(client: RawClient, words: Word[]): Promise<unknown[][]> {
-  let reply = await client.call("FT.AGGREGATE", "orders", ...words);
+  const reply = await client.call("FT.AGGREGATE", "orders", ...words);
   if (reply.error) throw new Error(reply.error);
-  if (!words.includes("WITHCURSOR")) return reply.slice(1);
-  const rows = reply[0].slice(1);
-  while (reply[1] !== 0) {
-    reply = await client.call("FT.CURSOR", "READ", "orders", reply[1]);
-    rows.push(...reply[0].slice(1));
-  }
-  return rows;
+  return reply.slice(1);
 }
 
 const ours = await Contestant.start("redshank", ["--search.timeout", "0"]);
