@@ -185,6 +185,11 @@ test("a restricted user gets no further than on one server", async () => {
   expect(await run(clerk, `FT.CURSOR READ shop ${cursor}`)).toEqual(error("Cursor not found"));
   expect(await run(members[0], `FT.CURSOR DEL shop ${cursor}`)).toBe("OK");
   expect(await run(clerk, "FT.DROPINDEX mine")).toBe("OK");
+  await run(members[0], "ACL SETUSER clerk resetkeys ~* -ft.dropindex");
+  expect(await run(clerk, "_FT.SHARD SURVEY")).toContain("shop");
+  expect(await run(clerk, "_FT.SHARD REMOVE 1 item: 1 item: FT.DROPINDEX shop")).toEqual(error("NOPERM"));
+  await run(members[0], "ACL SETUSER clerk -ft.search");
+  expect(await run(clerk, "_FT.SHARD QUERY shop")).toEqual(error("NOPERM"));
 });
 
 test("a change that fails on one shard says so, and a repeat completes it", async () => {

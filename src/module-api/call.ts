@@ -58,8 +58,11 @@ export interface ModuleCall {
    */
   propagate(words: readonly Word[]): void;
 
-  /** Whether the client's ACL user may read, or write, every key that starts with this byte string. */
-  mayAccessPrefix(prefix: string, access: "read" | "write"): boolean;
+  /**
+   * Whether the client's ACL user may read, or write, every key that starts with this byte string: with this command,
+   * or with the one that is named, which must take no keys.
+   */
+  mayAccessPrefix(prefix: string, access: "read" | "write", commandName?: string): boolean;
   /** The ACL user's name. */
   readonly user: string;
 

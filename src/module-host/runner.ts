@@ -189,10 +189,10 @@ export class Runner implements ModuleCall, Allowance {
     this.call.propagateAll(words);
   }
 
-  mayAccessPrefix(prefix: string, access: "read" | "write"): boolean {
+  mayAccessPrefix(prefix: string, access: "read" | "write", commandName?: string): boolean {
     const { identity } = this.call.client;
     if (!identity.isRestricted) return true;
-    const command = this.engine.commands.find(this.current.name) as Command;
+    const command = this.engine.commands.find(commandName?.toLowerCase() ?? this.current.name) as Command;
     return identity.mayUseAllKeys(prefix, access === "read" ? READ : WRITE, command, this.args);
   }
 

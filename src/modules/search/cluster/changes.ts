@@ -14,7 +14,7 @@ import { readList, remainingWords } from "../arguments.ts";
 import { Catalog } from "../catalog.ts";
 import { parseDefinition } from "../schema/parse-definition.ts";
 import { initiateNewShards, isNew, lastingWords, type Survey, survey, type Words } from "./definitions.ts";
-import { counted, encode, PATIENCE_MS, SHARD_COMMAND } from "./wire.ts";
+import { checkTrusted, counted, encode, PATIENCE_MS, SHARD_COMMAND } from "./wire.ts";
 
 /** Deleting an index's documents can take long. */
 const CHANGE_PATIENCE_MS = 6 * PATIENCE_MS;
@@ -121,6 +121,7 @@ function runHere(call: ModuleCall, commands: LocalCommands, words: Words, rights
   if (run === undefined || (arity < 0 ? words.length < -arity : words.length !== arity)) {
     throw new CommandError("ERR that is no command that changes definitions");
   }
+  checkTrusted(call, [words[0]]);
   let isLogged = false;
   const overrides: Partial<ModuleCall> = {
     mayAccessPrefix: (prefix, access) => rights?.[access].some((granted) => prefix.startsWith(granted)) ?? true,

@@ -13,7 +13,7 @@ import { adopt, change, type LocalCommands } from "./changes.ts";
 import { exportDefinitions, surveyOf } from "./definitions.ts";
 import { INFO, SPELLING, TAGS } from "./describing.ts";
 import { SEARCH, SEARCH_STATISTICS } from "./searching.ts";
-import { encode, SHARD_COMMAND } from "./wire.ts";
+import { checkTrusted, encode, SHARD_COMMAND } from "./wire.ts";
 
 const QUESTIONS: readonly Question<Datum>[] = [
   SEARCH_STATISTICS,
@@ -24,6 +24,7 @@ const QUESTIONS: readonly Question<Datum>[] = [
   TAGS,
   SPELLING,
 ];
+const READING_COMMANDS = ["FT.SEARCH", "FT.AGGREGATE", "FT.INFO"];
 const GROUP = "Search in a cluster";
 
 type Handler = (call: ModuleCall, args: Arguments) => void;
@@ -52,7 +53,6 @@ function query(call: ModuleCall, args: Arguments): void {
   answerOnceBuilt(call, args);
 }
 
-/** These act for other users, so only one who may read and write every key anyway can run them. */
 function internal(
   name: string,
   summary: string,
@@ -70,8 +70,8 @@ function internal(
     flags: [...flags, "admin", "noscript", "no_multi"],
     run(call, args) {
       if (!call.host.isCluster) throw new CommandError("ERR This instance has cluster support disabled");
-      if (call.mayAccessPrefix("", "read") && call.mayAccessPrefix("", "write")) return run(call, args);
-      throw new CommandError(`NOPERM ${SHARD_COMMAND} needs a user who may read and write all keys`);
+      checkTrusted(call, READING_COMMANDS);
+      run(call, args);
     },
   });
 }

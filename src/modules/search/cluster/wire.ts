@@ -1,5 +1,5 @@
 /** How shards send their answers to each other: as JSON, with an object for what that has no form for. */
-import { CommandError, type ShardReply } from "../../../module-api/index.ts";
+import { CommandError, type ModuleCall, type ShardReply } from "../../../module-api/index.ts";
 import { type Datum, isList } from "../expression/datum.ts";
 
 export const SHARD_COMMAND = "_FT.SHARD";
@@ -40,4 +40,10 @@ export function decodeAll<Answer extends Datum>(replies: readonly ShardReply[]):
 /** As `readList` reads it. */
 export function counted<Item>(items: readonly Item[]): (Item | number)[] {
   return [items.length, ...items];
+}
+
+/** A shard acts for other users, and so only for one who could do the same to every key with these commands. */
+export function checkTrusted(call: ModuleCall, commands: readonly string[]): void {
+  if (call.mayAccessPrefix("", "write") && commands.every((name) => call.mayAccessPrefix("", "read", name))) return;
+  throw new CommandError(`NOPERM ${SHARD_COMMAND} needs a user who may use all keys, and run ${commands.join(", ")}`);
 }
