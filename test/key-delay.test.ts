@@ -6,8 +6,8 @@ import { error } from "./support/session.ts";
 
 const MINUTE_US = 60_000_000;
 
-async function withKeys() {
-  const member = await startMember({ dir: scratchFolder().dir, appendonly: "no", save: "" });
+async function withKeys(appendonly = "no") {
+  const member = await startMember({ dir: scratchFolder().dir, appendonly, save: "" });
   await member.run("DEBUG POPULATE 100");
   return member;
 }
@@ -23,10 +23,10 @@ test("rdb-key-save-delay slows BGSAVE down until it is taken back, and holds up 
   await eventually(info).toMatchObject({ rdb_bgsave_in_progress: "0", rdb_last_bgsave_status: "ok" });
 });
 
-test("key-load-delay slows loading down until it is taken back", async () => {
-  const { server, run } = await withKeys();
+test.each(["RELOAD", "LOADAOF"])("key-load-delay slows DEBUG %s down until it is taken back", async (action) => {
+  const { server, run } = await withKeys("yes");
   await run(`CONFIG SET key-load-delay ${MINUTE_US}`);
-  const reloaded = server.call("DEBUG", "RELOAD");
+  const reloaded = server.call("DEBUG", action);
   await eventually(() => run("DBSIZE")).toEqual(error("LOADING"));
   await run("CONFIG SET key-load-delay 0");
   expect([await reloaded, await run("DBSIZE")]).toEqual(["OK", 100]);

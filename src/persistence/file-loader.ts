@@ -102,6 +102,8 @@ export class FileLoader {
     reader.point = this.point;
     try {
       while (!reader.advance()) yield reader.position;
+      // The last slice is owed its delay too.
+      if (this.delay.isOn) yield reader.position;
     } finally {
       this.point = reader.point;
     }

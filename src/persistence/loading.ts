@@ -121,8 +121,9 @@ export class Loading {
   }
 
   private *follow(loader: FileLoader, reading: Reading): Steps {
-    const { platform, log } = this.engine;
+    const { platform, log, keyspace } = this.engine;
     const before = this.loadedBytes;
+    const { changeCount } = keyspace;
     for (const position of reading) {
       this.loadedBytes = before + position;
       if (this.loadedBytes > PATIENCE_BYTES || loader.delay.isOn) this.releaseClients();
@@ -130,7 +131,8 @@ export class Loading {
         this.reportedMs = platform.dataClock.nowMs();
         log.notice(`Loading: ${Math.floor((this.loadedBytes * 100) / this.totalBytes)}% done`);
       }
-      yield* loader.delay.giveWay(loader.snapshot?.loadedKeys ?? 0);
+      // A log's commands count by the changes that they make.
+      yield* loader.delay.giveWay((loader.snapshot?.loadedKeys ?? 0) + keyspace.changeCount - changeCount);
     }
     this.loadedKeys += loader.snapshot?.loadedKeys ?? 0;
     this.expiredKeys += loader.snapshot?.expiredKeys ?? 0;

@@ -14,5 +14,5 @@ export const RDB_OPTIONS = {
     scope: "start",
   }),
   "rdb-key-save-delay": keyDelay("a snapshot in the background"),
-  "key-load-delay": keyDelay("the loading of a snapshot"),
+  "key-load-delay": keyDelay("the loading of a snapshot or a log"),
 };
