@@ -71,6 +71,17 @@ describe("aids for tests", () => {
   );
 
   scene(
+    "INFO shows what the links have yet to send",
+    0,
+    async (cluster, _, [a]) => {
+      const script = "redis.call('PUBLISH', 'c', string.rep('x', 5000)) return redis.call('INFO', 'memory')";
+      const info = String(await cluster.operator.call(a, "EVAL", script, 0));
+      expect(Number(/mem_cluster_links:(\d+)/.exec(info)?.[1])).toBeGreaterThan(2 * 5000);
+    },
+    ["appendonly no"],
+  );
+
+  scene(
     "cluster-ping-interval keeps answers fresh",
     0,
     async (cluster, world, [a, b]) => {
@@ -120,6 +131,15 @@ describe("membership", () => {
       await world.sleep(1000);
       expect(cluster.view(a, b)).toBeDefined();
     }));
+
+  scene("CLUSTER SLOTS has the replicas in the order of their IDs", 9, async (cluster, world, nodes) => {
+    for (const node of nodes.slice(0, 3)) await cluster.operator.call(node, "FLUSHALL");
+    await world.sleep(2 * TIMEOUT_MS);
+    const rows = (await cluster.operator.call(nodes[0], "CLUSTER", "SLOTS")) as string[][][];
+    const ids = rows.map((row) => row.slice(3).map((replica) => replica[2]));
+    expect(ids.flat()).toHaveLength(9);
+    expect(ids).toEqual(ids.map((each) => each.toSorted()));
+  });
 
   scene("a handshake with nobody, a known node or itself leaves nothing", 0, async (cluster, world, [a, b]) => {
     for (const ip of [cluster.operator.ip, b.ip, a.ip]) await cluster.tell(a, "MEET", ip, a.port);

@@ -36,10 +36,10 @@ test("key-load-delay slows a full sync down", async () => {
   const [primary, replica] = [await withKeys(), await startMember({ "key-load-delay": MINUTE_US })];
   await replica.run(`REPLICAOF ${HOST} ${primary.port}`);
   await eventually(primary.info).toMatchObject({ slave0: expect.stringContaining("state=online") });
-  expect((await replica.info()).master_sync_in_progress).toBe("1");
+  await eventually(replica.info).toMatchObject({ master_sync_in_progress: "1", async_loading: "1" });
   await replica.run("CONFIG SET key-load-delay 0");
   await untilLink(replica, "up");
-  expect(await replica.run("DBSIZE")).toBe(100);
+  expect([await replica.run("DBSIZE"), (await replica.info()).async_loading]).toEqual([100, "0"]);
 });
 
 test("they are given by name, but for no pattern", async () => {

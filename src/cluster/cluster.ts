@@ -118,6 +118,11 @@ export class Cluster implements ClusterHooks {
     return faultsOf(this);
   }
 
+  get linkBytes(): number {
+    const { links, pool } = this.bus;
+    return [...links].reduce((sum, link) => sum + link.unsentBytes, pool.lentBytes);
+  }
+
   get linkCount(): number {
     return this.bus.links.size;
   }

@@ -44,6 +44,8 @@ export class FailureDetector {
     const reports = this.reports.get(node);
     if (!isFailing) reports?.delete(reporter);
     if (!isFailing || !reporter.isVoter) return;
+    if (!reports?.has(reporter))
+      this.cluster.engine.log.verbose(`Node ${reporter.label} reported node ${node.label} as not reachable`);
     this.reports.set(node, (reports ?? new Map()).set(reporter, this.alarm.nowMs));
     this.judge(node);
   }

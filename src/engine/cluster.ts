@@ -48,6 +48,8 @@ export interface ClusterFaults {
 export interface ClusterHooks {
   /** How many connections the bus has. */
   readonly linkCount: number;
+  /** What they have yet to send or to read. */
+  readonly linkBytes: number;
   readonly shardLog: ShardLogHooks;
   readonly transit: TransitHooks;
   readonly faults: ClusterFaults;

@@ -55,5 +55,5 @@ export interface ReplicationHooks {
   changeId(): void;
   /** Returns whether a shutdown was waiting for the replicas. */
   abortShutdown(): boolean;
-  info(section: "replication" | "memory" | "stats"): Record<string, string | number>;
+  info(section: "replication" | "memory" | "persistence" | "stats"): Record<string, string | number>;
 }

@@ -66,7 +66,6 @@ export function infoFields(
   const { savedKeys = 0, totalKeys = 0 } = ticket?.progress ?? {};
   return {
     loading: Number(loading?.isRunning ?? false),
-    async_loading: 0,
     current_fork_perc: ((savedKeys * 100) / Math.max(totalKeys, 1)).toFixed(2),
     current_save_keys_processed: savedKeys,
     current_save_keys_total: totalKeys,

@@ -100,6 +100,11 @@ function memory({ engine, history }: Subject): Fields {
   };
 }
 
+/** A full sync is loaded beside the data that clients see. */
+function persistence({ link }: Subject): Fields {
+  return { async_loading: Number(link?.download?.staging !== undefined && link.state === "sync") };
+}
+
 function stats({ engine: { stats, rates }, localWrites }: Subject): Fields {
   return {
     sync_full: stats.fullSyncs,
@@ -114,4 +119,4 @@ function stats({ engine: { stats, rates }, localWrites }: Subject): Fields {
   };
 }
 
-export const INFO_PARTS = { replication, memory, stats };
+export const INFO_PARTS = { replication, memory, persistence, stats };

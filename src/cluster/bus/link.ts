@@ -17,6 +17,8 @@ function ipOf(address = ""): string {
 export class Link implements ConnectionEvents {
   readonly isInbound: boolean;
   readonly createdMs: number;
+  /** The same by the data's clock. It names the link in CLUSTER LINKS, so it must not waver as a converted time would. */
+  readonly createdWallMs: number;
   /** When bytes last came. */
   heardMs: number;
   /** For an inbound link, undefined until a node that we know has used it. */
@@ -37,6 +39,7 @@ export class Link implements ConnectionEvents {
     this.node = node;
     this.isInbound = node === undefined;
     this.createdMs = this.heardMs = bus.engine.platform.clock.nowMs();
+    this.createdWallMs = bus.engine.platform.dataClock.nowMs();
     this.input = new InputBuffer(bus.pool);
   }
 

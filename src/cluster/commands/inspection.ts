@@ -105,7 +105,9 @@ const slots = defineSubcommand({
       },
     ];
     const rows = [...cluster.topology.voters].flatMap((owner) => {
-      const servers = [owner, ...owner.replicas.filter((node) => statusOf(cluster, node) === "online")].map(describe);
+      const online = owner.replicas.filter((node) => statusOf(cluster, node) === "online");
+      // Clients compare the nodes' replies, so the order must not be that in which this node heard of them.
+      const servers = [owner, ...online.sort((a, b) => (a.id < b.id ? -1 : 1))].map(describe);
       return owner.ranges.map((range) => ({ range, servers }));
     });
     rows.sort((a, b) => a.range[0] - b.range[0]);

@@ -7,7 +7,6 @@ import { PORT_MAX } from "../../engine/config/option.ts";
 import { CommandError } from "../../protocol/errors.ts";
 import type { Cluster } from "../cluster.ts";
 import { BUS_PORT_OFFSET } from "../node.ts";
-import { lineStyle } from "../nodes-file.ts";
 import { CHANGING, defineSubcommand, readNode, replySaved, UNSTABLE_OUTPUT as tips } from "./subcommand.ts";
 
 const meet = defineSubcommand({
@@ -178,15 +177,14 @@ const links = defineSubcommand({
   since: "7.0.0",
   arity: 2,
   tips,
-  run({ peers }, { engine, reply }) {
-    const { toWallMs } = lineStyle(engine, false);
+  run({ peers }, { reply }) {
     const all = [...peers.values()].flatMap(({ node, link, inbound }) =>
       [link, inbound]
         .filter((each) => each !== undefined)
-        .map(({ isInbound, createdMs, isOpen, unsentBytes }) => ({
+        .map(({ isInbound, createdWallMs, isOpen, unsentBytes }) => ({
           direction: isInbound ? "from" : "to",
           node: node.id,
-          "create-time": toWallMs(createdMs),
+          "create-time": createdWallMs,
           events: `${isOpen ? "r" : ""}${unsentBytes > 0 ? "w" : ""}`,
           "send-buffer-allocated": unsentBytes,
           "send-buffer-used": unsentBytes,

@@ -64,7 +64,8 @@ function clients({ clients, blocking, pause, tracking, transactions, config, clu
   };
 }
 
-function memory({ memory, keyspace, platform, config, compactor, pool, clients, replication }: Engine): InfoFields {
+function memory(engine: Engine): InfoFields {
+  const { memory, keyspace, platform, config, compactor, pool, clients, replication, cluster } = engine;
   const { heap } = keyspace.storage;
   const { usedBytes } = memory;
   const residentBytes = platform.memory.residentBytes();
@@ -95,6 +96,7 @@ function memory({ memory, keyspace, platform, config, compactor, pool, clients, 
     // What does not count towards `maxmemory`, such as the replicas' backlog, is not in `used_memory` either.
     mem_not_counted_for_evict: 0,
     mem_clients_normal: pool.lentBytes + clients.stateBytes,
+    mem_cluster_links: cluster?.linkBytes ?? 0,
     mem_allocator: "redshank",
     active_defrag_running: Number(compactor.hasWork),
     lazyfree_pending_objects: keyspace.reclaimer.pendingCount,
@@ -212,7 +214,10 @@ export const INFO_SECTIONS: readonly InfoSection[] = [
   { title: "Server", fields: server },
   { title: "Clients", fields: clients },
   { title: "Memory", fields: (engine) => ({ ...memory(engine), ...scripts(engine) }) },
-  { title: "Persistence", fields: ({ persistence }) => persistence.info() },
+  {
+    title: "Persistence",
+    fields: (engine) => ({ ...engine.persistence.info(), ...engine.replication?.info("persistence") }),
+  },
   { title: "Stats", fields: stats },
   { title: "Replication", fields: ({ replication }) => replication?.info("replication") ?? {} },
   { title: "CPU", fields: cpu },

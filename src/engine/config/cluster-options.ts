@@ -109,7 +109,7 @@ export const CLUSTER_OPTIONS = {
   "cluster-announce-hostname": nameOption(
     "The host name to announce.",
     isAnnouncedHostname,
-    "Hostnames must be less than 256 characters, and may only contain alphanumeric characters, hyphens or dots",
+    "Hostnames must be less than 256 characters. Hostnames may only contain alphanumeric characters, hyphens or dots",
   ),
   "cluster-announce-human-nodename": nameOption(
     "This node's name in the logs of others.",
