@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { EVICTION_POLICIES } from "../src/keyspace/evictor.ts";
-import { ManualClock } from "./support/manual-clock.ts";
+import { ManualClock } from "../src/testing/manual-clock.ts";
 import { startServer } from "./support/test-server.ts";
 
 const LIMIT = 2 * 1024 * 1024;

@@ -1,9 +1,9 @@
 import { describe, expect, test, vi } from "vitest";
 import { Migrations } from "../src/persistence/migration/migrations.ts";
 import { CommandError } from "../src/protocol/errors.ts";
+import { ManualClock } from "../src/testing/manual-clock.ts";
 import { makeCertificates } from "./support/certificates.ts";
 import { startPeer, startValve } from "./support/fake-peer.ts";
-import { ManualClock } from "./support/manual-clock.ts";
 import { plain, type Word } from "./support/raw-client.ts";
 import { scratchFolder } from "./support/scratch.ts";
 import { freePort } from "./support/server-process.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ManualClock } from "./support/manual-clock.ts";
+import { ManualClock } from "../src/testing/manual-clock.ts";
 import { plain } from "./support/raw-client.ts";
 import { startServer } from "./support/test-server.ts";
 

@@ -1,11 +1,11 @@
 import { expect, test } from "vitest";
 import { SimulatedDisk } from "../../test/simulation/disk.ts";
-import { ManualClock } from "../../test/support/manual-clock.ts";
 import { noise } from "../../test/support/specimens.ts";
 import { Region } from "../memory/region.ts";
 import { RegionPool } from "../memory/region-pool.ts";
 import { Slice } from "../memory/slice.ts";
 import { Random } from "../platform/random.ts";
+import { ManualClock } from "../testing/manual-clock.ts";
 import { SpillBuffer } from "./spill-buffer.ts";
 
 const FIRST_OFFSET = 2 ** 40 + 5;

@@ -4,7 +4,7 @@ import type { Platform } from "../../src/platform/platform.ts";
 import { type BasicOptions, startEmbedded } from "../../src/server/create-server.ts";
 import type { Instance } from "../../src/server/instance.ts";
 import { LocalConnection, ReplyError } from "../../src/server/local-connection.ts";
-import { ManualClock } from "../support/manual-clock.ts";
+import { ManualClock } from "../../src/testing/manual-clock.ts";
 import { SimulatedDisk } from "./disk.ts";
 import type { Send } from "./ledger.ts";
 import { simulatedPlatform } from "./platform.ts";

@@ -1,6 +1,6 @@
 import { loadDigest } from "../../../src/commands/string/digest.ts";
 import { Random } from "../../../src/platform/random.ts";
-import { ManualClock } from "../../support/manual-clock.ts";
+import { ManualClock } from "../../../src/testing/manual-clock.ts";
 import { Client } from "./client.ts";
 import { SimulatedNetwork } from "./network.ts";
 import { Node } from "./node.ts";
