@@ -37,6 +37,17 @@ function scene(
 const takesOver = (world: World, node: Node, withinMs: number) =>
   world.sleep(withinMs).then(() => expect(selfOf(node).isVoter).toBe(true));
 
+scene("the time of a pong reads the same until the wall clock is set", 0, async (cluster, world, [a, b, c]) => {
+  const pongTimes = async () =>
+    `${await cluster.operator.call(a, "CLUSTER", "NODES")}`.match(/\b\d{13}(?= \d+ connected)/g)?.map(Number) ?? [];
+  world.network.partition([a], [b, c]);
+  await world.sleep(50);
+  const first = await pongTimes();
+  for (let round = 0; round < 20; round++) expect(await pongTimes()).toEqual(first);
+  a.clockOffsetMs += 60_000;
+  expect((await pongTimes()).map((ms, i) => Math.round((ms - first[i]) / 1000))).toEqual([60, 60]);
+});
+
 describe("aids for tests", () => {
   const DEBUG = ["enable-debug-command yes"];
   const linkOf = (from: Node, to: Node) =>

@@ -2,7 +2,6 @@ import type { Link } from "./bus/link.ts";
 import { type Body, FLAG, type Header, type Heartbeat, type Rumour, type WireAddress } from "./bus/packet.ts";
 import type { Cluster } from "./cluster.ts";
 import type { ClusterNode, NodeAddress } from "./node.ts";
-import { lineStyle } from "./nodes-file.ts";
 import type { Peer } from "./peer.ts";
 
 function flagsOf({ isReplica, health, refusesFailover, address }: ClusterNode): number {
@@ -96,9 +95,9 @@ export class Messenger {
   }
 
   private heartbeat(type: Heartbeat["type"], about: readonly ClusterNode[], isExtended: boolean): Heartbeat {
-    const { topology, engine, gossip } = this.cluster;
+    const { topology, file, gossip } = this.cluster;
     const { hostname, humanName, shardId } = topology.myself;
-    const { toWallMs } = lineStyle(engine, this.isTls);
+    const { toWallMs } = file.lineStyle(this.isTls);
     const rumourOf = (node: ClusterNode): Rumour => ({
       id: node.id,
       address: this.toWire(node, node.address.ip),

@@ -10,15 +10,12 @@ import { type Change, Topology } from "./topology.ts";
 const RETRY_MS = 1000;
 /** The longer the file, the more details share a write. */
 const GAP_MS_PER_NODE = 1;
+/** The two clocks are read one after the other, and one in whole milliseconds. A larger shift is a real one. */
+const CLOCK_NOISE_MS = 20;
 const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
 
 export function randomId({ platform }: Engine): string {
   return platform.randomBytes(20).toString("hex");
-}
-
-export function lineStyle({ platform }: Engine, isTls: boolean, isForFile = false): LineStyle {
-  const aheadMs = platform.dataClock.nowMs() - platform.clock.nowMs();
-  return { isTls, isForFile, toWallMs: (atMs = -Infinity) => Math.max(0, Math.round(atMs + aheadMs)) };
 }
 
 /** nodes.conf, where the topology outlives the process. An instance that keeps no files is a new node at each start. */
@@ -28,6 +25,8 @@ export class NodesFile {
   failure: string | undefined = undefined;
   private unsaved: Change | undefined = undefined;
   private triedMs = -Infinity;
+  /** How far the wall clock is ahead of `platform.clock`. */
+  private aheadMs = -Infinity;
   private readonly path: string | undefined;
   private readonly unlock: (() => void) | undefined;
   private readonly alarm: Alarm;
@@ -54,6 +53,14 @@ export class NodesFile {
     });
   }
 
+  /** A time reads the same in every line that shows it, until the wall clock is set. */
+  lineStyle(isTls: boolean, isForFile = false): LineStyle {
+    const { dataClock, clock } = this.engine.platform;
+    const aheadMs = dataClock.nowMs() - clock.nowMs();
+    if (Math.abs(aheadMs - this.aheadMs) > CLOCK_NOISE_MS) this.aheadMs = aheadMs;
+    return { isTls, isForFile, toWallMs: (atMs = -Infinity) => Math.max(0, Math.round(atMs + this.aheadMs)) };
+  }
+
   /** Returns whether all that this node has committed itself to is on disk. */
   secure(): boolean {
     return this.unsaved !== "commitment" || (this.failure === undefined && this.save());
@@ -65,7 +72,7 @@ export class NodesFile {
     this.triedMs = this.alarm.nowMs;
     try {
       if (path !== undefined) {
-        const text = nodeLines(topology, lineStyle(engine, engine.config.values["tls-cluster"], true));
+        const text = nodeLines(topology, this.lineStyle(engine.config.values["tls-cluster"], true));
         accessing(() => engine.platform.files.replace(path, Buffer.from(text, "latin1")));
       }
       this.unsaved = this.failure = undefined;

@@ -3,7 +3,6 @@ import { CommandError } from "../../protocol/errors.ts";
 import type { Cluster } from "../cluster.ts";
 import type { ClusterNode } from "../node.ts";
 import { nodeLine, nodeLines } from "../node-lines.ts";
-import { lineStyle } from "../nodes-file.ts";
 import { defineSubcommand, readNode, UNSTABLE_OUTPUT as tips } from "./subcommand.ts";
 
 const info = defineSubcommand({
@@ -52,8 +51,8 @@ const nodes = defineSubcommand({
   summary: "Describes each node on a line.",
   arity: 2,
   tips,
-  run(cluster, { engine, client, reply }) {
-    reply.verbatim(nodeLines(cluster.topology, lineStyle(engine, cluster.usesTls(client))));
+  run(cluster, { client, reply }) {
+    reply.verbatim(nodeLines(cluster.topology, cluster.file.lineStyle(cluster.usesTls(client))));
   },
 });
 
@@ -65,10 +64,10 @@ const replicas = defineSubcommand({
   arity: 3,
   flags: ["admin", "stale"],
   tips,
-  run(cluster, { engine, client, reply }, args) {
+  run(cluster, { client, reply }, args) {
     const node = readNode(cluster, args);
     if (node.isReplica) throw new CommandError("ERR The specified node is not a master");
-    const style = lineStyle(engine, cluster.usesTls(client));
+    const style = cluster.file.lineStyle(cluster.usesTls(client));
     reply.array(node.replicas.length);
     for (const replica of node.replicas) reply.bulkText(nodeLine(cluster.topology, replica, style));
   },
