@@ -114,8 +114,8 @@ class Episode {
     const role = engine.config.values["cluster-enabled"] ? "cluster" : engine.config.mode;
     this.group = role === "standalone" ? draw.pick(...FAMILIES).group : role;
     this.maker = new CommandMaker(draw, () => engine.keyspace.nowMs);
-    // PFSELFTEST has no arguments, and takes as long as a whole episode.
-    this.commands = engine.commands.all().filter(({ name }) => name !== "pfselftest");
+    // PFSELFTEST has no arguments, and takes as long as a whole episode. SIMULATE-FAILURE asks for a crash.
+    this.commands = engine.commands.all().filter(({ name }) => !/^pfselftest|simulate-failure$/.test(name));
     this.focus = this.commands.filter((command) => command.group === this.group);
     // These make the large and well-formed values that no syntax describes.
     this.rules = generators.flatMap((generator) => generator.rules);
