@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { runSeed } from "./run-seed.ts";
 import { LOSS, LossChecker } from "./scenarios/loss-checker.ts";
 import { GROUP, type GroupPlan, SentinelGroup } from "./scenarios/sentinel-group.ts";
-import { CONFIG_FILE } from "./world/node.ts";
+import { CONFIG_FILE, type Node } from "./world/node.ts";
 import { World } from "./world/world.ts";
 
 const STATE_FILE = "/data/in-sync.json";
@@ -222,6 +222,64 @@ describe("a failover", () => {
     for (const node of nodes) node.cutPower();
     for (const node of nodes) await node.start();
     await untilInSync(await group.converge(20_000));
+  });
+});
+
+describe("while its file cannot be written", () => {
+  /** Returns what mends the disk. */
+  function failWrites({ disk }: Node): () => void {
+    disk.beforeChange = (_, path) => (path.endsWith("in-sync.json") ? "ENOSPC" : undefined);
+    return () => {
+      disk.beforeChange = () => {};
+    };
+  }
+
+  scene(
+    "the best replica does not take over, and another does",
+    { nodeConfig: (i) => [`replica-priority ${i + 1}`] },
+    async ({ world, group, nodes, call, info, untilShown, untilInSync }) => {
+      const mend = failWrites(nodes[1]);
+      nodes[0].cutPower();
+      await untilShown(nodes[2], "in_sync_state", "serving");
+      await world.sleep(2000);
+      expect(await info(nodes[1])).toMatchObject({ role: "slave", master_link_error: expect.stringMatching(/json/) });
+      mend();
+      await untilInSync(nodes[2], 2);
+      expect(await call(await group.converge(5000), "GET", "bird")).toBe("redshank");
+    },
+  );
+
+  scene("a primary drops no member, and so acknowledges nothing without it", {}, async (parts) => {
+    const { nodes, call, untilInSync } = parts;
+    const mend = failWrites(nodes[0]);
+    nodes[1].pause();
+    expect(await call(nodes[0], "SET", "bird", "curlew")).toBeUndefined();
+    mend();
+    await parts.world.until("it writes", 5000, async () => (await call(nodes[0], "SET", "bird", "dunlin")) === "OK");
+    await untilInSync(nodes[0], 2);
+  });
+
+  scene("a primary that is told to stop syncing acknowledges only what it has synced", {}, async (parts) => {
+    const { world, nodes, call } = parts;
+    const [{ engine }] = nodes;
+    await dropReplicas(parts);
+    await world.sleep(500);
+    const mend = failWrites(nodes[0]);
+    const written = call(nodes[0], "SET", "bird", "knot").then(() =>
+      engine.persistence.hasSynced(engine.effects.offset),
+    );
+    call(nodes[0], "CONFIG", "SET", "appendfsync", "no");
+    expect([await call(nodes[0], "SET", "bird", "ruff"), await written]).toEqual([error("MISCONF"), true]);
+    mend();
+    await world.sleep(500);
+    expect(await call(nodes[0], "SET", "bird", "dunlin")).toBe("OK");
+  });
+
+  scene("a Sentinel does not vote on the in-sync set", {}, async ({ nodes, sentinels, call }) => {
+    const mends = sentinels.slice(1).map(failWrites);
+    expect(await call(nodes[1], "REPLICAOF", "NO", "ONE")).toEqual(error("NOTINSYNC"));
+    for (const mend of mends) mend();
+    expect(await call(nodes[1], "REPLICAOF", "NO", "ONE")).toBe("OK");
   });
 });
 

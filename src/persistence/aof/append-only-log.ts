@@ -42,6 +42,8 @@ export class AppendOnlyLog implements RewriteOwner {
   outrankedSeconds = 0;
   /** Whether a snapshot file is being written, for `no-appendfsync-on-rewrite`. */
   isSaving = false;
+  /** Whether a promise of `appendfsync always` has yet to be taken back, so that it holds whatever the settings say. */
+  mustSync = (): boolean => false;
   private committer: Committer | undefined = undefined;
   /** The effect log's offset when the promise began. */
   private promisedOffset = 0;
@@ -230,6 +232,7 @@ export class AppendOnlyLog implements RewriteOwner {
   policyOf(writer: LogWriter): SyncPolicy {
     const { appendfsync, "no-appendfsync-on-rewrite": pausesSyncs } = this.engine.config.values;
     if (writer !== this.writer && this.rewrite?.phase === "building") return "everysec";
+    if (this.mustSync()) return "always";
     return pausesSyncs && (this.isSaving || this.rewrite !== undefined) ? "no" : appendfsync;
   }
 

@@ -47,7 +47,7 @@ export class InSync {
     this.host = host;
     this.engine = engine;
     this.alarm = new Alarm(engine.platform, () => this.review());
-    this.file = new NodeFile(engine, files.hasFolder);
+    this.file = new NodeFile(engine, files.hasFolder, () => this.restrict());
     this.life = new Life(engine, files, this.file);
     this.electorate = new Electorate(engine, this.file, this.alarm);
     this.tenure = new Tenure(engine, replicas, this.electorate);

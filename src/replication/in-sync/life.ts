@@ -27,6 +27,7 @@ export class Life {
     this.engine = engine;
     this.files = files;
     this.file = file;
+    files.log.mustSync = () => file.isStale;
     for (const name of ["appendonly", "appendfsync", "no-appendfsync-on-rewrite"] as const)
       engine.config.watch(name, () => this.review());
   }

@@ -39,8 +39,10 @@ export class NodeFile {
   private unlock: (() => void) | undefined = undefined;
   private readonly engine: Engine;
   private readonly hasFolder: boolean;
+  private readonly onStale: () => void;
 
-  constructor(engine: Engine, hasFolder: boolean) {
+  constructor(engine: Engine, hasFolder: boolean, onStale: () => void) {
+    this.onStale = onStale;
     this.engine = engine;
     this.hasFolder = hasFolder;
   }
@@ -86,6 +88,7 @@ export class NodeFile {
     if (this.state === undefined || this.update(changes)) return;
     this.state = { ...this.state, ...changes };
     this.isStale = true;
+    this.onStale();
   }
 
   close(): void {
