@@ -9,6 +9,8 @@ import { Link, type LinkReply } from "../protocol/link.ts";
 const MAX_REPLY_BYTES = 256 * 1024 * 1024;
 const MAX_IDLE_MS = 30_000;
 const MAX_IDLE_LINKS_PER_NODE = 16;
+/** Not the error of a node that needs no password, which answers all the same. */
+const LOGIN_REFUSED = /^(WRONGPASS|NOAUTH|ERR Protocol error: unauthenticated)/;
 
 interface IdleLink {
   readonly link: Link;
@@ -63,19 +65,25 @@ export class ShardLinks {
       this.busy.delete(link);
       done(reply);
     };
-    const fail = (reason: string): void =>
-      finish(new CommandError(`ERR the shard at ${endpoint.host}:${endpoint.port} did not answer: ${reason}`));
-    const owner = { onFailure: ({ reason }: { reason: string }) => fail(reason) };
+    const fail = (what: string): void => {
+      link.close();
+      finish(new CommandError(`ERR the shard at ${endpoint.host}:${endpoint.port} ${what}`));
+    };
+    const owner = { onFailure: ({ reason }: { reason: string }) => fail(`did not answer: ${reason}`) };
     const kept = this.idle.get(name)?.pop()?.link;
     const tls = isTls ? this.engine.feature(OutgoingTls).context : undefined;
     const link = kept ?? new Link(platform, pool, { endpoint, tls, timeoutMs, owner, maxReplyBytes: MAX_REPLY_BYTES });
     Object.assign(link, { timeoutMs, owner });
     this.busy.add(link);
-    // If this fails, so does the question, with an error that says why.
-    if (kept === undefined && credentials.length > 0) link.send(["AUTH", ...credentials], () => {});
+    const checkLogin = (reply: LinkReply): boolean => {
+      const isRefused = reply instanceof CommandError && LOGIN_REFUSED.test(reply.message);
+      if (isRefused) fail(`refused this node's login: ${reply.message}`);
+      return !isRefused;
+    };
+    if (kept === undefined && credentials.length > 0) link.send(["AUTH", ...credentials], checkLogin);
     link.send(words, (reply) => {
-      if (reply instanceof CommandError && reply.message.startsWith("NOAUTH")) link.close();
-      else this.keep(name, link);
+      if (!checkLogin(reply)) return;
+      this.keep(name, link);
       finish(reply);
     });
   }
