@@ -1,8 +1,9 @@
-/** Long runs. Usage: npm run fuzz -- [--seed N] [--commands N] [commands] [protocol] [files] */
+/** Long runs. Usage: npm run fuzz -- [--seed N] [--commands N] [commands] [modules] [protocol] [files] */
 import { parseArgs } from "node:util";
 import { FAMILIES, SENTINEL_FAMILIES } from "../../src/server/families.ts";
 import { EPISODE_COMMANDS, fuzzCommands } from "./commands.ts";
 import { EPISODE_FILES, fuzzFiles } from "./files.ts";
+import { fuzzModules } from "./modules.ts";
 import { EPISODE_STREAMS, fuzzProtocol } from "./protocol.ts";
 
 const { values, positionals } = parseArgs({
@@ -16,6 +17,11 @@ const fuzzers = [
     name: "commands",
     size: `${episodes * EPISODE_COMMANDS} commands`,
     run: (seed: number) => fuzzCommands(seed, succeeded),
+  },
+  {
+    name: "modules",
+    size: `${episodes * EPISODE_COMMANDS} commands of JSON and Search`,
+    run: fuzzModules,
   },
   { name: "protocol", size: `${episodes * EPISODE_STREAMS} streams of requests`, run: fuzzProtocol },
   { name: "files", size: `${episodes * EPISODE_FILES} config and ACL files`, run: fuzzFiles },
