@@ -165,6 +165,55 @@ describe.skipIf(!HAS_BROWSER)("the console's page", () => {
     expect(await server.call("XRANGE", "log", "-", "+")).toEqual([["5-1", ["bird", "knot"]]]);
   });
 
+  test("edits a JSON document whole and by a path, and keeps its integers and its TTL", async () => {
+    const { server, visit } = await start();
+    await server.call("JSON.SET", "order", "$", '{"id":9007199254740993,"items":[{"name":"<b>thé</b>","price":4.0}]}');
+    await server.call("EXPIRE", "order", 1000);
+    await visit();
+    await choose("order");
+    const shown = () => label("Value").inputValue();
+    await expect.poll(shown).toContain('\n  "id": 9007199254740993,\n');
+    await label("Value").fill((await shown()).replace("thé", "café"));
+    await click("Save");
+    await expect
+      .poll(() => server.call("JSON.GET", "order"))
+      .toBe('{"id":9007199254740993,"items":[{"name":"<b>café</b>","price":4.0}]}');
+    expect(await server.call("TTL", "order")).toBeGreaterThan(0);
+
+    await enter("Path", ".items[0].price");
+    await expect.poll(shown).toBe("4.0");
+    await label("Value").fill("{");
+    await click("Save");
+    await see("EOF while parsing");
+    await label("Value").fill("5");
+    await click("Save");
+    await expect.poll(() => server.call("JSON.GET", "order", "$..price")).toBe("[5]");
+
+    await enter("Path", "$..price");
+    await expect.poll(shown).toBe("[\n  5\n]");
+    expect(await label("Value").isEditable()).toBe(false);
+    await enter("Path", ".nothing");
+    await see("does not exist");
+  });
+
+  test("summarizes each kind of filter and sketch", async () => {
+    const { server, visit } = await start();
+    const kinds = [
+      ["BF.RESERVE bloom 0.01 1234", "Capacity1234"],
+      ["CBF.RESERVE counting 0.01 2345", "Capacity2345"],
+      ["CF.RESERVE cuckoo 1000 BUCKETSIZE 7", "Bucket size7"],
+      ["CMS.INITBYDIM sketch 345 4", "width345"],
+      ["TOPK.RESERVE leaders 17", "k17"],
+      ["TDIGEST.CREATE digest COMPRESSION 456", "Compression456"],
+    ].map(([command, row]) => ({ words: command.split(" "), row }));
+    for (const { words } of kinds) await server.call(words[0], ...words.slice(1));
+    await visit();
+    for (const { words, row } of kinds) {
+      await choose(words[1]);
+      await expect.poll(() => page.locator("main tbody tr").allTextContents()).toContain(row);
+    }
+  });
+
   test("names a module's type, and leaves it to its commands", async () => {
     const { server, visit } = await start();
     await server.call("ML.MATRIX.SET", "weights", 1, 2, 3, 4);

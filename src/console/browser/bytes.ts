@@ -76,7 +76,7 @@ export function quote(bytes: Bytes): string {
 }
 
 /** A glob that matches just these bytes. */
-export function literalGlob(bytes: Bytes): Bytes {
+function literalGlob(bytes: Bytes): Bytes {
   return bytes.replace(/[*?[\]\\]/g, "\\$&");
 }
 

@@ -130,7 +130,7 @@ export function ModuleSummary({ stored, facts }: EditorProps) {
     <div class="scroll">
       <Problem error={error} />
       <Table
-        columns={[{ title: command, kind: "wide" }, { title: "Value" }]}
+        columns={[{ title: command }, { title: "Value" }]}
         rows={pairsOf(value).map(([name, each]) => [String(name), <Stored key="value" bytes={String(each ?? "–")} />])}
       />
     </div>
