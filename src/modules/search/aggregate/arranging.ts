@@ -5,7 +5,7 @@ import { Best } from "../request/best.ts";
 import type { Column } from "../store/column.ts";
 import type { ArrangeStep } from "./request.ts";
 import type { FirstNumbers, Scope } from "./scope.ts";
-import type { Gatherer, Row, Run, Stage } from "./stage.ts";
+import type { FirstRows, Gatherer, Row, Run, Stage } from "./stage.ts";
 
 const KEPT_BYTES = 64;
 
@@ -22,7 +22,7 @@ function compareKeys(a: Datum, b: Datum, direction: number): number {
   return direction * compareData(a, b);
 }
 
-/** SORTBY and LIMIT. It keeps only the rows up to the end of the page. Equal rows stay in their order. */
+/** SORTBY, with its LIMIT. It keeps only the rows up to the end of the page. Equal rows stay in their order. */
 export class Arranging implements Gatherer {
   next!: Stage;
   private readonly step: ArrangeStep;
@@ -35,49 +35,45 @@ export class Arranging implements Gatherer {
   private readonly numbers: FirstNumbers | undefined;
   /** Undefined for an empty page. */
   private readonly best: Best<Kept> | undefined;
-  /** How many rows it needs to see. */
-  private readonly wanted: number;
   private worst: Kept | undefined = undefined;
   /** The first key of `worst`, as its number or its rank. NaN if it has neither. */
   private threshold = Number.NaN;
   private count = 0;
 
-  constructor(step: ArrangeStep, scope: Scope, run: Run, countsAll: boolean) {
+  constructor(step: ArrangeStep, scope: Scope, run: Run) {
     const { keys, offset, count } = step;
-    const properties = [...keys.map(({ name }) => scope.find(name)), ...(keys.length > 0 ? scope.identifiers : [])];
+    const properties = [...keys.map(({ name }) => scope.find(name)), ...scope.identifiers];
     this.step = step;
     this.scope = scope;
     this.run = run;
     this.readers = properties.map(({ read }) => read);
     this.directions = properties.map((_, i) => (keys[i]?.isDescending ? -1 : 1));
-    this.ranks = properties[0]?.ranks;
-    this.numbers = properties[0]?.numbers;
+    this.ranks = properties[0].ranks;
+    this.numbers = properties[0].numbers;
     this.best = count === 0 ? undefined : new Best(offset + count, (a, b) => this.compare(a, b));
-    // Groups cost nothing more to count.
-    const mayStop = keys.length === 0 && count > 0 && !countsAll && scope.identifiers.length === 0;
-    this.wanted = mayStop ? offset + count : Infinity;
   }
 
   push(row: Row): boolean {
     const { best, worst } = this;
     if (best !== undefined && (worst === undefined || (!this.isBeyondThreshold(row.id) && this.precedes(row, worst))))
       this.keep(row, best);
-    return ++this.count < this.wanted;
+    this.count++;
+    return true;
   }
 
   finish(): void {
     const rows = this.best?.finish() ?? [];
-    this.run.total = Math.min(this.count, this.wanted);
+    this.run.total = this.count;
     for (let i = this.step.offset; i < rows.length; i++) if (!this.next.push(rows[i])) break;
     this.next.finish();
   }
 
-  exportPart(): Datum {
+  exportPart(): FirstRows {
     const rows = (this.best?.finish() ?? []).map((row) => this.run.kept(this.scope.detach(row)));
     return [this.count - rows.length, rows];
   }
 
-  absorbPart([leftOut, rows]: readonly [number, Datum[][]]): void {
+  absorbPart([leftOut, rows]: FirstRows): void {
     for (const values of rows) this.push({ id: 0, values });
     this.count += leftOut;
   }

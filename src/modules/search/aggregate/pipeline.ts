@@ -8,6 +8,7 @@ import { DocumentScope, type Origin } from "./document-scope.ts";
 import { feed } from "./feed.ts";
 import { Grouping } from "./grouping.ts";
 import { AGGREGATE_OPTIONS } from "./options.ts";
+import { Paging } from "./paging.ts";
 import type { AggregateRequest, Step } from "./request.ts";
 import type { Scope } from "./scope.ts";
 import { type Gatherer, type Row, Run, type Stage } from "./stage.ts";
@@ -84,6 +85,7 @@ function isGatherer(stage: Stage): stage is Gatherer {
 const PROFILED_NAMES = new Map<unknown, string>([
   [Grouping, "Grouper"],
   [Arranging, "Sorter"],
+  [Paging, "Pager/Limiter"],
   [Listing, "Loader"],
 ]);
 
@@ -187,7 +189,9 @@ export class Pipeline {
       links.push(grouping);
       this.scope = grouping.scope;
     } else if (step.kind === "arrange") {
-      links.push(new Arranging(step, scope, run, this.request.countsAll));
+      links.push(
+        step.keys.length > 0 ? new Arranging(step, scope, run) : new Paging(step, scope, run, this.request.countsAll),
+      );
     } else {
       links.push(
         new Evaluating(step.expression as Expression, step.kind === "apply" ? step.name : undefined, scope, run),

@@ -29,6 +29,9 @@ export interface Gatherer extends Stage {
   absorbPart(part: Datum): void;
 }
 
+/** A shard's part of a SORTBY or LIMIT: its rows up to the end of the page. */
+export type FirstRows = readonly [leftOut: number, rows: Datum[][]];
+
 /** What the stages of one run share. */
 export class Run {
   readonly host: ModuleHost;
