@@ -13,7 +13,16 @@ export {
 } from "../engine/config/option.ts";
 export type { KeySpec } from "../engine/key-specs.ts";
 export type { Word } from "../keyspace/keyspace.ts";
-export { compareBytes, copyBytes, decodeUtf8, encodeUtf8, equalBytes, moveBytes, writeText } from "../memory/bytes.ts";
+export {
+  byteOfText,
+  compareBytes,
+  copyBytes,
+  decodeUtf8,
+  encodeUtf8,
+  equalBytes,
+  moveBytes,
+  writeText,
+} from "../memory/bytes.ts";
 export { formatDouble, parseDouble } from "../memory/double.ts";
 export { Digits } from "../memory/double-digits.ts";
 export { writeDigits } from "../memory/double-text.ts";

@@ -1,4 +1,4 @@
-import { Slice } from "../../../module-api/index.ts";
+import { byteOfText, Slice } from "../../../module-api/index.ts";
 
 export function isContinuation(byte: number): boolean {
   return (byte & 0xc0) === 0x80;
@@ -12,9 +12,9 @@ function extend(character: number, byte: number): number {
 }
 
 function characterAt(text: string, start: number): number {
-  let character = text.charCodeAt(start);
-  for (let at = start + 1; at < text.length && isContinuation(text.charCodeAt(at)); at++) {
-    character = extend(character, text.charCodeAt(at));
+  let character = byteOfText(text, start);
+  for (let at = start + 1; at < text.length && isContinuation(byteOfText(text, at)); at++) {
+    character = extend(character, byteOfText(text, at));
   }
   return character;
 }
@@ -73,7 +73,7 @@ export class EditDistance {
       const min = at < low.length ? characterAt(low, at) : 0;
       const max = at < high.length ? characterAt(high, at) : BEYOND_CHARACTERS;
       do at++;
-      while (at < low.length && isContinuation(low.charCodeAt(at)));
+      while (at < low.length && isContinuation(byteOfText(low, at)));
       if (min === 0) return true;
       isShared = min === max;
       this.step(++depth, min, max);

@@ -12,7 +12,7 @@ export function trim(memory: Memory, block: Block, bytes: number): void {
   if (block.length > 2 * withSpare(bytes)) memory.resize(block, withSpare(bytes));
 }
 
-function withSpare(bytes: number): number {
+export function withSpare(bytes: number): number {
   return Math.ceil((bytes * 1.25 + FIRST_BLOCK_BYTES) / 8) * 8;
 }
 

@@ -60,12 +60,9 @@ const sugadd = defineCommand({
     if (spelling === undefined || given === 0) return call.reply.integer(existing?.size ?? 0);
     const score = given + ((isIncrement && existing?.find(spelling)?.score) || 0);
     if (Number.isNaN(score)) throw INVALID_SCORE;
-    const put = (tree: WordTree): WordTree => {
-      tree.put(spelling, score, payload);
-      return tree;
-    };
-    const edited = call.edit(key, suggestionsType);
-    const tree = edited ? put(edited) : call.create(key, suggestionsType, (memory) => put(new WordTree(memory)));
+    const tree =
+      call.edit(key, suggestionsType)?.put(spelling, score, payload) ??
+      call.create(key, suggestionsType, (memory) => new WordTree(memory).put(spelling, score, payload));
     call.reply.integer(tree.size);
   },
 });

@@ -6,7 +6,7 @@ import { Slice } from "../../../module-api/index.ts";
 import { EditDistance } from "../query/edit-distance.ts";
 import { Best } from "../request/best.ts";
 import { Entry, Spelling } from "./entries.ts";
-import { type KeyRange, Leaf, type TreeNode } from "./tree-nodes.ts";
+import { headOf, type KeyRange, Leaf, type TreeNode } from "./tree-nodes.ts";
 import type { WordTree } from "./word-tree.ts";
 
 /** Stands in for the score of the entry that is the prefix itself. */
@@ -28,6 +28,9 @@ class Completer {
   readonly best: Best<Completion>;
   private readonly prefix: Spelling;
   private readonly prefixBytes: Slice;
+  /** Above all keys that start with the prefix, since UTF-8 has no such byte. */
+  private readonly beyond: string;
+  private readonly beyondHead: number;
   private readonly typos: EditDistance | undefined;
   private readonly exact: Entry | undefined;
 
@@ -35,25 +38,32 @@ class Completer {
     this.best = new Best(count, (a, b) => b.score - a.score || a.entry.key().compare(b.entry.key()));
     this.prefix = prefix;
     this.prefixBytes = Slice.from(prefix.folded);
+    this.beyond = `${prefix.folded}\xff`;
+    this.beyondHead = headOf(Slice.from(this.beyond));
     this.typos = isFuzzy ? new EditDistance(prefix.folded, 1) : undefined;
     this.exact = tree.find(new Spelling(prefix.folded));
     if (this.exact !== undefined) this.best.offer({ entry: this.exact, score: EXACT_SCORE });
   }
 
-  visit(range: KeyRange): void {
+  /** `mayBeExact` says whether keys in the range may start with the prefix as it is typed. */
+  visit(range: KeyRange, mayBeExact: boolean): void {
     const { node } = range;
     if (node instanceof Leaf) return this.scan(node);
-    const { folded } = this.prefix;
+    const first = mayBeExact ? node.placeOf(this.prefix.folded, headOf(this.prefixBytes)) : 0;
+    const last = mayBeExact ? node.placeOf(this.beyond, this.beyondHead) : -1;
     const candidates = [];
-    for (const part of node.divide(range)) {
-      const { low, high } = part;
-      const mayBeExact = (low < folded || low.startsWith(folded)) && (high === "" || high > folded);
-      if (!mayBeExact && this.typos === undefined) continue;
-      candidates.push({ part, mayBeExact, maxScore: this.maxScoreIn(part.node, mayBeExact ? 0 : 1) });
+    // In the order of the keys, in which `typos` can use its last table again.
+    for (let place = 0; place < node.children.length; place++) {
+      const isExact = place >= first && place <= last;
+      if (!isExact && this.typos === undefined) continue;
+      const part = node.partOf(range, place);
+      if (isExact || this.typos?.mayLieBetween(part.low, part.high, true))
+        candidates.push({ part, isExact, maxScore: this.maxScoreIn(part.node, isExact ? 0 : 1) });
     }
-    for (const { part, mayBeExact, maxScore } of candidates.sort((a, b) => b.maxScore - a.maxScore)) {
+    if (candidates.length > 1) candidates.sort((a, b) => b.maxScore - a.maxScore);
+    for (const { part, isExact, maxScore } of candidates) {
       if (this.isBeaten(maxScore, part.low)) return;
-      if (mayBeExact || this.typos?.mayLieBetween(part.low, part.high, true)) this.visit(part);
+      this.visit(part, isExact);
     }
   }
 
@@ -93,6 +103,6 @@ class Completer {
 /** The best first, and equals in alphabetical order. They are good until the tree is next written. */
 export function complete(tree: WordTree, prefix: Spelling, count: number, isFuzzy: boolean): Completion[] {
   const completer = new Completer(tree, prefix, count, isFuzzy);
-  completer.visit(tree.all);
+  completer.visit(tree.all, true);
   return completer.best.finish();
 }

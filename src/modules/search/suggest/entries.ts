@@ -3,8 +3,10 @@
  *
  *   entry  | score: f32 | payloadBytes: u16 | keyBytes: u16 | foldedBytes: u16 | characters: u8 | key | payload |
  *   key    | folded text |   or, if the text differs from that,   | folded text | 00 | text |
+ *
+ * Each is padded to a multiple of 8 bytes, since shared memory moves byte by byte over any other distance.
  */
-import { decodeUtf8, encodeUtf8, type Region, Slice } from "../../../module-api/index.ts";
+import { compareBytes, decodeUtf8, encodeUtf8, type Region, Slice, writeText } from "../../../module-api/index.ts";
 
 const SCORE = 0;
 const PAYLOAD_BYTES = 4;
@@ -12,6 +14,7 @@ const KEY_BYTES = 6;
 const FOLDED_BYTES = 8;
 const CHARACTERS = 10;
 const KEY = 11;
+const ALIGNMENT = 8;
 
 /** RediSearch's limits on an entry's text. */
 const MAX_CHARACTERS = 255;
@@ -29,6 +32,7 @@ export class Spelling {
   /** In one letter case. */
   readonly folded: string;
   readonly characters: number;
+  readonly key: string;
 
   constructor(text: string) {
     this.text = text;
@@ -40,6 +44,7 @@ export class Spelling {
       this.folded = text.toLowerCase();
       this.characters = text.length;
     }
+    this.key = text === this.folded ? text : `${this.folded}\0${text}`;
   }
 
   /** Undefined for a text that no tree can hold. */
@@ -48,16 +53,16 @@ export class Spelling {
     const spelling = new Spelling(text.toString());
     return spelling.characters <= MAX_CHARACTERS ? spelling : undefined;
   }
-
-  get key(): string {
-    return this.text === this.folded ? this.text : `${this.folded}\0${this.text}`;
-  }
 }
 
 /** Going through upper case unites the letters with two small forms, such as sigma. */
 function foldCharacter(character: string): string {
   const folded = character.toUpperCase().toLowerCase();
   return folded.length === character.length ? folded : character;
+}
+
+function padded(bytes: number): number {
+  return (bytes + ALIGNMENT - 1) & -ALIGNMENT;
 }
 
 /** Points at one entry. Good until the tree is next written. */
@@ -73,22 +78,24 @@ export class Entry {
   }
 
   /** `payload` is undefined if it is kept elsewhere. */
-  static pack(spelling: Spelling, score: number, payload: Slice | undefined): Slice {
-    const key = Slice.from(spelling.key);
-    const packed = Slice.allocate(KEY + key.length + (payload?.length ?? 0));
-    const { region, start } = packed;
+  static pack({ key, folded, characters }: Spelling, score: number, payload: Slice | undefined): Entry {
+    const { region, start } = Slice.allocate(padded(KEY + key.length + (payload?.length ?? 0)));
     region.view.setFloat32(start + SCORE, score, true);
     region.view.setUint16(start + PAYLOAD_BYTES, payload?.length ?? PAYLOAD_ELSEWHERE, true);
     region.view.setUint16(start + KEY_BYTES, key.length, true);
-    region.view.setUint16(start + FOLDED_BYTES, spelling.folded.length, true);
-    region.view.setUint8(start + CHARACTERS, spelling.characters);
-    const keyEnd = key.copyTo(region, start + KEY);
+    region.view.setUint16(start + FOLDED_BYTES, folded.length, true);
+    region.view.setUint8(start + CHARACTERS, characters);
+    const keyEnd = writeText(key, region, start + KEY);
     payload?.copyTo(region, keyEnd);
-    return packed;
+    return new Entry(region, start);
   }
 
   get score(): number {
     return this.view.getFloat32(this.start + SCORE, true);
+  }
+
+  set score(score: number) {
+    this.view.setFloat32(this.start + SCORE, score, true);
   }
 
   get characters(): number {
@@ -97,7 +104,7 @@ export class Entry {
 
   get end(): number {
     const payloadBytes = this.field(PAYLOAD_BYTES);
-    return this.keyEnd + (payloadBytes === PAYLOAD_ELSEWHERE ? 0 : payloadBytes);
+    return this.start + padded(KEY + this.field(KEY_BYTES) + (payloadBytes === PAYLOAD_ELSEWHERE ? 0 : payloadBytes));
   }
 
   get text(): string {
@@ -111,7 +118,13 @@ export class Entry {
 
   /** Undefined if it is kept elsewhere. */
   get payload(): Slice | undefined {
-    return this.field(PAYLOAD_BYTES) === PAYLOAD_ELSEWHERE ? undefined : new Slice(this.region, this.keyEnd, this.end);
+    const bytes = this.field(PAYLOAD_BYTES);
+    return bytes === PAYLOAD_ELSEWHERE ? undefined : new Slice(this.region, this.keyEnd, this.keyEnd + bytes);
+  }
+
+  /** Orders it against a key. */
+  compare({ region, start, end }: Slice): number {
+    return compareBytes(this.region, this.start + KEY, this.keyEnd, region, start, end);
   }
 
   advance(): void {

@@ -8,9 +8,9 @@
  * - Only the root may be empty.
  */
 import { type Block, copyBytes, type Memory, moveBytes, Slice } from "../../../module-api/index.ts";
-import { FIRST_BLOCK_BYTES, rangeHolding, reserve, trim } from "../store/blocks.ts";
+import { FIRST_BLOCK_BYTES, reserve, trim, withSpare } from "../store/blocks.ts";
 import { Entry, MAX_INLINE_PAYLOAD_BYTES, type Spelling } from "./entries.ts";
-import { Branch, type KeyRange, Leaf, type TreeNode } from "./tree-nodes.ts";
+import { Branch, type Half, headOf, type KeyRange, Leaf, type TreeNode } from "./tree-nodes.ts";
 
 const MAX_LEAF_BYTES = 1024;
 const MAX_CHILDREN = 12;
@@ -19,20 +19,16 @@ const NODE_BYTES = 240;
 
 export const NO_PAYLOAD = new Slice();
 
-/** The upper half of a node that was split. */
-interface Half {
-  readonly node: TreeNode;
-  readonly start: string;
-}
-
 export class WordTree {
   size = 0;
   private root: TreeNode;
   private readonly memory: Memory;
   private readonly largePayloads = new Map<string, Block>();
   private leafCount = 0;
-  /** The entry of the change that is under way, if it is new: then no summary can have become worse. */
-  private added: Entry | undefined = undefined;
+  /** The way to the leaf that was last found: the first `depth` of these, and the place of the child in each. */
+  private readonly branches: Branch[] = [];
+  private readonly places: number[] = [];
+  private depth = 0;
 
   constructor(memory: Memory) {
     this.memory = memory;
@@ -49,10 +45,10 @@ export class WordTree {
   }
 
   find({ key }: Spelling): Entry | undefined {
-    let node = this.root;
-    while (node instanceof Branch) node = node.children[rangeHolding(node.starts, key)];
-    const { entry, isEqual } = seek(node, key);
-    return isEqual ? entry : undefined;
+    const keyBytes = Slice.from(key);
+    const leaf = this.descend(key, keyBytes);
+    const entry = leaf.seek(keyBytes);
+    return leaf.holds(entry, keyBytes) ? entry : undefined;
   }
 
   /** Empty if it has none. */
@@ -61,29 +57,33 @@ export class WordTree {
   }
 
   /** An empty payload leaves in place the one that the entry has. */
-  put(spelling: Spelling, score: number, payload: Slice): void {
+  put(spelling: Spelling, score: number, payload: Slice): this {
     const { text } = spelling;
     if (payload.length <= MAX_INLINE_PAYLOAD_BYTES) {
-      this.change(spelling, (old) => Entry.pack(spelling, score, payload.length > 0 || !old ? payload : old.payload));
+      this.store(spelling, Entry.pack(spelling, score, payload), payload.length === 0);
       if (payload.length > 0) this.freeLargePayload(text);
-      return;
+      return this;
     }
     const block = this.memory.allocate(payload.length);
     payload.copyTo(block.region, block.start);
     try {
-      this.change(spelling, () => Entry.pack(spelling, score, undefined));
+      this.store(spelling, Entry.pack(spelling, score, undefined), false);
     } catch (error) {
       this.memory.free(block);
       throw error;
     }
     this.freeLargePayload(text);
     this.largePayloads.set(text, block);
+    return this;
   }
 
   /** Returns whether it was there. */
   delete(spelling: Spelling): boolean {
-    if (this.find(spelling) === undefined) return false;
-    this.change(spelling, () => NO_PAYLOAD);
+    const entry = this.find(spelling);
+    if (entry === undefined) return false;
+    const leaf = this.descend(spelling.key, entry.key());
+    this.mend(leaf, this.replace(leaf, entry.start, entry.end));
+    this.size--;
     this.freeLargePayload(spelling.text);
     return true;
   }
@@ -91,61 +91,77 @@ export class WordTree {
   /** In order. `mayHold` can spare the keys of a range. */
   each(visit: (entry: Entry) => void, mayHold: (range: KeyRange) => boolean = () => true, range = this.all): void {
     const { node } = range;
-    if (node instanceof Leaf) for (const entry = node.first; entry.start < node.end; entry.advance()) visit(entry);
-    else for (const part of node.divide(range)) if (mayHold(part)) this.each(visit, mayHold, part);
+    if (node instanceof Leaf) {
+      for (const entry = node.first; entry.start < node.end; entry.advance()) visit(entry);
+      return;
+    }
+    for (let place = 0; place < node.children.length; place++) {
+      const part = node.partOf(range, place);
+      if (mayHold(part)) this.each(visit, mayHold, part);
+    }
   }
 
-  /** Puts the bytes that `pack` returns where the text's entry is, or would be. */
-  private change({ key }: Spelling, pack: (old: Entry | undefined) => Slice): void {
-    const half = this.changeUnder(this.root, key, pack);
+  /** Notes the way in `branches` and `places`. */
+  private descend(key: string, keyBytes: Slice): Leaf {
+    const head = headOf(keyBytes);
+    let node = this.root;
+    for (this.depth = 0; node instanceof Branch; this.depth++) {
+      const place = node.placeOf(key, head);
+      this.branches[this.depth] = node;
+      this.places[this.depth] = place;
+      node = node.children[place];
+    }
+    return node;
+  }
+
+  private store({ key }: Spelling, packed: Entry, keepsPayload: boolean): void {
+    const keyBytes = packed.key();
+    const leaf = this.descend(key, keyBytes);
+    const old = leaf.seek(keyBytes);
+    const isNew = !leaf.holds(old, keyBytes);
+    const isNoWorse = isNew || packed.score >= old.score;
+    let half: Half | undefined;
+    if (!isNew && keepsPayload) old.score = packed.score;
+    else half = this.replace(leaf, old.start, isNew ? old.start : old.end, packed);
+    if (isNew) this.size++;
+    if (!isNoWorse || half !== undefined) return this.mend(leaf, half);
+    let isBetter = leaf.includeEntry(packed);
+    for (let i = this.depth - 1; i >= 0 && isBetter; i--) isBetter = this.branches[i].includeEntry(packed);
+  }
+
+  /** Goes back up from the leaf that `descend` found, once that has lost something or has been split. */
+  private mend(leaf: Leaf, leafHalf: Half | undefined): void {
+    let node: TreeNode = leaf;
+    let half = leafHalf;
+    leaf.summarize();
+    for (let i = this.depth - 1; i >= 0; i--) {
+      const branch = this.branches[i];
+      if (node.isEmpty) branch.remove(this.places[i]);
+      if (half !== undefined) branch.insert(this.places[i] + 1, half);
+      half = branch.children.length > MAX_CHILDREN ? branch.split() : undefined;
+      branch.summarize();
+      node = branch;
+    }
+    if (leaf.isEmpty && leaf !== this.root) this.freeLeaf(leaf);
     if (half !== undefined) this.root = new Branch([this.root, half.node], ["", half.start]);
     while (this.root instanceof Branch && this.root.children.length === 1) this.root = this.root.children[0];
   }
 
-  private changeUnder(node: TreeNode, key: string, pack: (old: Entry | undefined) => Slice): Half | undefined {
-    const half = node instanceof Leaf ? this.changeLeaf(node, key, pack) : this.changeBranch(node, key, pack);
-    if (this.added === undefined || half !== undefined) node.summarize();
-    else node.includeEntry(this.added);
-    return half;
-  }
-
-  private changeBranch(branch: Branch, key: string, pack: (old: Entry | undefined) => Slice): Half | undefined {
-    const { children, starts } = branch;
-    const index = rangeHolding(starts, key);
-    const child = children[index];
-    const half = this.changeUnder(child, key, pack);
-    if (child.isEmpty) {
-      if (child instanceof Leaf) this.freeLeaf(child);
-      children.splice(index, 1);
-      // The next child takes over the range of a first one.
-      starts.splice(index || 1, 1);
-    } else if (half !== undefined) {
-      children.splice(index + 1, 0, half.node);
-      starts.splice(index + 1, 0, half.start);
-    }
-    if (children.length <= MAX_CHILDREN) return undefined;
-    const upper = new Branch(children.splice(MAX_CHILDREN >> 1), starts.splice(MAX_CHILDREN >> 1));
-    return { node: upper, start: upper.starts[0] };
-  }
-
-  private changeLeaf(leaf: Leaf, key: string, pack: (old: Entry | undefined) => Slice): Half | undefined {
+  /** Puts an entry, or nothing, in the place of a leaf's bytes from `start` to `end`. */
+  private replace(leaf: Leaf, start: number, end: number, packed?: Entry): Half | undefined {
     const { block } = leaf;
-    const { entry, isEqual } = seek(leaf, key);
-    const offset = entry.start - block.start;
-    const oldBytes = isEqual ? entry.end - entry.start : 0;
-    const packed = pack(isEqual ? entry : undefined);
-    const used = leaf.used + packed.length - oldBytes;
+    const offset = start - block.start;
+    const newBytes = packed === undefined ? 0 : packed.end - packed.start;
+    const used = leaf.used + newBytes - (end - start);
     // All memory is taken first, so that a refusal changes nothing.
     reserve(this.memory, block, used);
-    const upper = used > MAX_LEAF_BYTES && packed.length > 0 ? this.newLeaf(used) : undefined;
+    const upper = used > MAX_LEAF_BYTES && newBytes > 0 ? this.newLeaf(used) : undefined;
     const at = block.start + offset;
-    moveBytes(block.region, at + oldBytes, leaf.end, at + packed.length);
-    packed.copyTo(block.region, at);
+    moveBytes(block.region, at + end - start, leaf.end, at + newBytes);
+    if (packed !== undefined) copyBytes(packed.region, packed.start, packed.end, block.region, at);
     leaf.used = used;
-    this.added = isEqual ? undefined : new Entry(packed.region, packed.start);
-    this.size += Number(packed.length > 0) - Number(isEqual);
     if (upper !== undefined) return this.split(leaf, upper);
-    trim(this.memory, block, leaf.used);
+    trim(this.memory, block, used);
     return undefined;
   }
 
@@ -159,7 +175,7 @@ export class WordTree {
     upper.used = leaf.end - middle.start;
     copyBytes(middle.region, middle.start, leaf.end, upper.block.region, upper.block.start);
     leaf.used -= upper.used;
-    for (const { block, used } of [leaf, upper]) this.memory.resize(block, used);
+    for (const { block, used } of [leaf, upper]) this.memory.resize(block, Math.min(block.length, withSpare(used)));
     upper.summarize();
     return half;
   }
@@ -181,13 +197,4 @@ export class WordTree {
     this.memory.free(block);
     this.largePayloads.delete(text);
   }
-}
-
-/** Finds the first entry whose key is not below `key`. */
-function seek(leaf: Leaf, key: string): { entry: Entry; isEqual: boolean } {
-  const wanted = Slice.from(key);
-  const found = new Slice();
-  const entry = leaf.first;
-  while (entry.start < leaf.end && entry.key(found).compare(wanted) < 0) entry.advance();
-  return { entry, isEqual: found.equals(wanted) };
 }
