@@ -11,7 +11,7 @@ function converted(value: number, option: string, min: number, max = Infinity): 
 }
 
 /** These read the value of an option, and fail in RediSearch's words. */
-export function readSlice(args: Arguments, option: string): Slice {
+function readSlice(args: Arguments, option: string): Slice {
   if (!args.hasNext) throw badArguments(option, "Expected an argument, but none provided");
   return args.next();
 }

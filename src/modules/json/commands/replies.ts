@@ -29,13 +29,13 @@ export function replyEach(reply: Reply, nodes: readonly Node[], write: (node: No
   }
 }
 
-export function replyNumber(reply: Reply, document: Document, node: Node): void {
+function replyNumber(reply: Reply, document: Document, node: Node): void {
   const integer = document.kind(node) === "integer" ? document.integer(node) : undefined;
   if (integer !== undefined && integer <= INT64_MAX) reply.integer(integer);
   else reply.double(document.number(node));
 }
 
-export function replyText(reply: Reply, document: Document, node: Node, layout?: Layout): void {
+function replyText(reply: Reply, document: Document, node: Node, layout?: Layout): void {
   reply.bulk(printer.begin(layout).value(document, node).slice());
 }
 

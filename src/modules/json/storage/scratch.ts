@@ -20,7 +20,7 @@ import {
   UINT64,
 } from "./packed.ts";
 
-export const MAX_SCRATCH_BYTES = 2 ** 31 - 1;
+const MAX_SCRATCH_BYTES = 2 ** 31 - 1;
 const KEPT_BYTES = 256 * 1024;
 const NOTHING = Region.allocate(0);
 

@@ -1,3 +1,4 @@
+import { murmurHash2, Slice } from "../../../module-api/index.ts";
 import type { Datum } from "../expression/datum.ts";
 import { type Accumulator, Reducing } from "./accumulators.ts";
 import { ENTRY_BYTES, identityOf } from "./numbering.ts";
@@ -8,17 +9,13 @@ const REGISTERS = 2 ** INDEX_BITS;
 const BIAS = 0.7213 / (1 + 1.079 / REGISTERS);
 /** Up to here the hashes themselves are kept, which is smaller and all but exact. */
 const MAX_HASHES = 64;
+/** All shards must hash alike. */
+const SEED = 0;
 
-/** FNV-1a with Murmur's last step. It has no key, since all shards must agree. */
-function hashOf(text: string): number {
-  let hash = 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
-  hash = Math.imul(hash ^ (hash >>> 16), 0x85ebca6b);
-  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
-  return hash ^ (hash >>> 16);
-}
-
-/** A HyperLogLog, with a standard error of about 3%. The order of its values and merges makes no difference. */
+/**
+ * A HyperLogLog of 1 KB, with a standard error of about 3%: PFADD's would take 12 KB for each group. The order of its
+ * values and merges makes no difference.
+ */
 export class DistinctEstimate extends Reducing implements Accumulator {
   private hashes: number[] = [];
   private registers: Uint8Array | undefined = undefined;
@@ -28,7 +25,7 @@ export class DistinctEstimate extends Reducing implements Accumulator {
     if (datum === undefined || datum === null) return;
     const text = String(identityOf(datum));
     this.input.run.meter.spend(text.length >> 2);
-    this.include(hashOf(text));
+    this.include(murmurHash2(Slice.from(text), SEED));
   }
 
   result(): number {

@@ -32,10 +32,8 @@ function hitAt(execution: Execution, request: SearchRequest, id: number, score: 
 
 /** Shown each match in turn. */
 interface Judge {
-  /** False if it cannot be among the best, given the most that it scores. */ mayWin(
-    id: number,
-    bound: number,
-  ): boolean;
+  /** False if it cannot be among the best, given the most that it scores. */
+  mayWin(id: number, bound: number): boolean;
   /** The execution has just found it. */
   consider(id: number): void;
 }

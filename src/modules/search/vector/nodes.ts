@@ -26,7 +26,7 @@ export const PLACE = 8;
 export const LEVEL = 12;
 /** The list of nodes with the same vector, which starts at the one that is linked. */
 export const NEXT_COPY = 16;
-export const PREVIOUS_COPY = 20;
+const PREVIOUS_COPY = 20;
 /** For COSINE, one over the vector's length. Otherwise 1. */
 export const SCALE = 24;
 export const VECTOR = 32;
