@@ -1,6 +1,6 @@
 /** Suggestions, spelling and highlighting. */
 import { createClient } from "redis";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { encodeUtf8, formatDouble } from "../src/module-api/index.ts";
 import { Random } from "../src/platform/random.ts";
 import { relocateEverything } from "./support/audit.ts";
@@ -61,6 +61,16 @@ describe("suggestions", () => {
     expect([await run("FT.SUGDEL s ÄRGER"), await run("FT.SUGLEN s")]).toEqual([1, 1]);
     await run("SET plain 1");
     await expect(run("FT.SUGLEN plain")).rejects.toThrow("WRONGTYPE");
+  });
+
+  test("entries can be deleted while the process has no room left", async () => {
+    const { server, run } = await start();
+    const client = await server.connect();
+    const texts = Array.from({ length: 200 }, (_, i) => `text${i}`);
+    await client.pipeline(texts.map((text) => ["FT.SUGADD", "s", text, 1]));
+    vi.spyOn(server.engine.memory, "isSafe").mockReturnValue(false);
+    for (const text of texts.slice(1)) expect(await run("FT.SUGDEL s", text)).toBe(1);
+    expect([await run("FT.SUGLEN s"), await run("FT.SUGGET s t")]).toEqual([1, ["text0"]]);
   });
 
   test("the best completions are those of a full scan, under random writes", async () => {

@@ -27,7 +27,7 @@ export interface Memory {
   readonly bytes: number;
   /** Filled with zeros. Throws a `CommandError` if the size is too large for a block, `maxmemory` or the machine. */
   allocate(length: number): Block;
-  /** Keeps the contents, and adds zeros. Throws as `allocate` does, and then leaves the block as it was. */
+  /** Keeps the contents, and adds zeros. Growing throws as `allocate` does, and then leaves the block as it was. */
   resize(block: Block, length: number): void;
   free(block: Block): void;
   /** Frees all blocks. Only for memory from `host.newMemory`. */

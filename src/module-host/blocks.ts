@@ -109,7 +109,10 @@ export class Blocks implements Memory {
     const own = this.own(block);
     const { heap } = this.account;
     const { handle, length: oldLength } = own;
-    if (!Number.isInteger(length) || length < 0 || !heap.fits(handle, length)) return this.moveTo(own, length);
+    if (!Number.isInteger(length) || length < 0) return this.moveTo(own, length);
+    // Owners shrink a block after they have changed it, when it is too late to be refused.
+    const mustStay = length <= oldLength && !this.allowance.guard.isSafe(length);
+    if (!mustStay && !heap.fits(handle, length)) return this.moveTo(own, length);
     own.place(heap, handle, length | 0);
     if (length > oldLength) own.region.bytes.fill(0, own.start + oldLength, own.start + length);
   }
