@@ -10,7 +10,9 @@
 import { type Handle, NONE } from "../memory/heap.ts";
 import type { Slice } from "../memory/slice.ts";
 import { HASH_SPACE } from "../structures/directory.ts";
-import { aimAt, guessEntries, HashTable, hasRoom } from "../structures/hash-table.ts";
+import { HashTable } from "../structures/hash-table.ts";
+import { aimAt, guessEntries } from "../structures/prefetch.ts";
+import { findEntry, hasKey, hasRoom, placeEntry, rewriteEntry } from "../structures/segment.ts";
 import { Budget, type Storage } from "../structures/storage.ts";
 import type { KeyIndex } from "./key-index.ts";
 import { KEY_OFFSET } from "./records.ts";
@@ -68,7 +70,7 @@ export class SlotTables implements KeyIndex {
 
   find(key: Slice): Handle {
     const guess = key.guess < this.guessCount ? this.guesses[key.guess] : NONE;
-    return guess !== NONE && this.spare.hasKey(guess, key) ? guess : this.search(key);
+    return guess !== NONE && hasKey(this.storage.heap, guess, key, KEY_OFFSET) ? guess : this.search(key);
   }
 
   expect(size: number): void {
@@ -79,7 +81,7 @@ export class SlotTables implements KeyIndex {
   insert(hash: number, record: Handle, slot: number): void {
     const segment = this.onlySegments[slot];
     if (segment !== NONE && hasRoom(this.counts[slot], this.bucketCounts[slot])) {
-      this.spare.place(segment, 0, this.bucketCounts[slot], hash, record);
+      placeEntry(this.storage.heap, segment, 0, this.bucketCounts[slot], hash, record);
       this.untold[slot]++;
       return this.count(slot, 1);
     }
@@ -95,7 +97,7 @@ export class SlotTables implements KeyIndex {
     this.guessCount = 0;
     const segment = this.onlySegments[slot];
     if (segment === NONE) this.tableOf(slot).replace(hash, record, moved);
-    else this.spare.rewriteIn(segment, 0, this.bucketCounts[slot], hash, record, moved);
+    else rewriteEntry(this.storage.heap, segment, 0, this.bucketCounts[slot], hash, record, moved);
   }
 
   remove(hash: number, record: Handle, slot: number): void {
@@ -179,7 +181,8 @@ export class SlotTables implements KeyIndex {
     const slot = slotOf(key);
     const segment = this.onlySegments[slot];
     if (segment === NONE) return this.tableOf(slot).find(key);
-    return this.spare.searchIn(segment, 0, this.bucketCounts[slot], this.storage.hasher.of(key), key);
+    const { heap, hasher } = this.storage;
+    return findEntry(heap, segment, 0, this.bucketCounts[slot], hasher.of(key), key, KEY_OFFSET);
   }
 
   /** Walks on in the first table at or after the cursor, and returns the next cursor. */

@@ -2,7 +2,7 @@
  * HashTable finds entries by key. An entry is any allocation with its key, as prefixed bytes, at
  * `keyOffset`. The owner allocates and frees entries; the table keeps their handles.
  *
- * A directory maps the top bits of a hash to a segment of at most 64 buckets (buckets.ts). A segment
+ * A directory maps the top bits of a hash to a segment (segment.ts). A segment
  * that is 7/8 full is rebuilt larger or split in two, and one under 1/4 full is rebuilt smaller or
  * merged, so no write rehashes more than about 700 entries. A growing table costs 6 to 9 bytes an entry.
  *
@@ -11,14 +11,12 @@
  * - The segments' counts are true and add up to `size`.
  */
 import assert from "node:assert";
-import { equalBytes } from "../memory/bytes.ts";
 import { type Handle, type Heap, NONE, offsetOf } from "../memory/heap.ts";
 import { prefixedEnd, prefixedStart, readPrefixed } from "../memory/prefixed.ts";
 import { sizeClassOf, slotBytesOf } from "../memory/size-classes.ts";
 import { Slice } from "../memory/slice.ts";
 import { touch } from "../memory/touch.ts";
 import {
-  addOverflow,
   BUCKET_BYTES,
   BUCKET_SLOTS,
   firstSlot,
@@ -26,19 +24,24 @@ import {
   homeBucket,
   isOccupied,
   occupiedSlots,
-  overflowOf,
   setHandle,
-  setSlot,
-  slotsTagged,
-  tagOf,
 } from "./buckets.ts";
 import { Directory, HASH_SPACE } from "./directory.ts";
 import type { Hasher } from "./hasher.ts";
+import { aimAt, guessEntries } from "./prefetch.ts";
+import {
+  findEntry,
+  gatherBucket,
+  gatherHomed,
+  hasKey,
+  hasRoom,
+  MAX_BUCKETS,
+  placeEntry,
+  rewriteEntry,
+} from "./segment.ts";
 import type { Budget, Storage } from "./storage.ts";
 
-const MAX_BUCKETS = 64;
-/** Entries per bucket at which a segment grows, is built, and shrinks. */
-const FULL_LOAD = 10.5;
+/** Entries per bucket at which a segment is built, and shrinks. */
 const FRESH_LOAD = 7.5;
 const SPARSE_LOAD = 3;
 const MAX_FRESH_ENTRIES = MAX_BUCKETS * FRESH_LOAD;
@@ -49,46 +52,7 @@ const MAX_SPLIT_BITS = 4;
 /** Scratch space of one rebuild or walk, which never outlives the call that fills it. */
 const gathered = new Int32Array(2 * MAX_BUCKETS * BUCKET_SLOTS);
 const gatheredHashes = new Int32Array(gathered.length);
-const bucketsAfter = new Uint8Array(gathered.length);
-const candidates = new Int32Array(gathered.length);
 const NO_GUESSES = new Int32Array(0);
-
-/** Whether a segment with so many entries takes another. */
-export function hasRoom(count: number, bucketCount: number): boolean {
-  return count + 1 <= bucketCount * FULL_LOAD;
-}
-
-/** Like `HashTable.aim`, for one who knows the segment. */
-export function aimAt(i: number, hash: number, segment: Handle, depth: number, bucketCount: number): void {
-  const index = homeBucket(hash, depth, bucketCount);
-  // A handle counts in units of 8 bytes, so this one names the bucket itself.
-  gathered[i] = segment + index * (BUCKET_BYTES / 8);
-  bucketsAfter[i] = bucketCount - index - 1;
-}
-
-/** The second half of a prefetch, once `aim` has been called for each hash, on one table or on many. */
-export function guessEntries(heap: Heap, hashes: Int32Array, count: number, guesses: Int32Array): void {
-  touch(heap, gathered, count, 0);
-  let found = 0;
-  for (let i = 0; i < count; i++) {
-    const tag = tagOf(hashes[i]);
-    const { view } = heap.region(gathered[i]);
-    let bucket = offsetOf(gathered[i]);
-    let slots = slotsTagged(view, bucket, tag);
-    for (let left = bucketsAfter[i]; slots === 0 && left > 0 && overflowOf(view, bucket) > 0; left--) {
-      bucket += BUCKET_BYTES;
-      slots = slotsTagged(view, bucket, tag);
-    }
-    let entry = NONE;
-    for (; slots !== 0 && found < candidates.length; slots &= slots - 1) {
-      entry = handleIn(view, bucket, firstSlot(slots));
-      candidates[found++] = entry;
-    }
-    guesses[i] = entry;
-  }
-  touch(heap, candidates, found, 0);
-  touch(heap, candidates, found, BUCKET_BYTES - 16);
-}
 
 export class HashTable {
   size = 0;
@@ -130,7 +94,7 @@ export class HashTable {
 
   find(key: Slice): Handle {
     const guess = key.guess < this.guessCount ? this.guesses[key.guess] : NONE;
-    return guess !== NONE && this.hasKey(guess, key) ? guess : this.search(key);
+    return guess !== NONE && hasKey(this.heap, guess, key, this.keyOffset) ? guess : this.search(key);
   }
 
   /**
@@ -149,12 +113,12 @@ export class HashTable {
       this.grow(hash);
       row = directory.rowOf(hash);
     }
-    this.place(directory.segmentAt(row), directory.depthAt(row), directory.bucketCountAt(row), hash, entry);
+    placeEntry(this.heap, directory.segmentAt(row), directory.depthAt(row), directory.bucketCountAt(row), hash, entry);
     directory.addCount(row, 1);
     this.size++;
   }
 
-  /** So many entries have been put in its only segment by `place`. */
+  /** So many entries have been put in its only segment by `placeEntry`. */
   countPlaced(count: number): void {
     this.directory.addCount(0, count);
     this.size += count;
@@ -303,7 +267,7 @@ export class HashTable {
     const hash = this.storage.random.int32();
     const row = directory.rowOf(hash);
     const index = homeBucket(hash, directory.depthAt(row), directory.bucketCountAt(row));
-    const count = this.size === 0 ? 0 : this.gatherBucket(directory.segmentAt(row), index, 0);
+    const count = this.size === 0 ? 0 : gatherBucket(this.heap, directory.segmentAt(row), index, gathered, 0);
     touch(this.heap, gathered, count, 0);
     for (let i = 0; i < count; i++) out.push(gathered[i]);
   }
@@ -384,68 +348,24 @@ export class HashTable {
     const { directory } = this;
     const hash = this.hasher.of(key);
     const row = directory.rowOf(hash);
-    return this.searchIn(directory.segmentAt(row), directory.depthAt(row), directory.bucketCountAt(row), hash, key);
+    const segment = directory.segmentAt(row);
+    return findEntry(
+      this.heap,
+      segment,
+      directory.depthAt(row),
+      directory.bucketCountAt(row),
+      hash,
+      key,
+      this.keyOffset,
+    );
   }
 
-  /** For one who knows the segment, which may be another table's. */
-  searchIn(segment: Handle, depth: number, bucketCount: number, hash: number, key: Slice): Handle {
-    const { view } = this.heap.region(segment);
-    let index = homeBucket(hash, depth, bucketCount);
-    for (let probes = 0; probes < bucketCount; probes++) {
-      const bucket = offsetOf(segment) + index * BUCKET_BYTES;
-      for (let slots = slotsTagged(view, bucket, tagOf(hash)); slots !== 0; slots &= slots - 1) {
-        const entry = handleIn(view, bucket, firstSlot(slots));
-        if (this.hasKey(entry, key)) return entry;
-      }
-      if (overflowOf(view, bucket) === 0) break;
-      if (++index === bucketCount) index = 0;
-    }
-    return NONE;
-  }
-
-  hasKey(entry: Handle, key: Slice): boolean {
-    const region = this.heap.region(entry);
-    const at = offsetOf(entry) + this.keyOffset;
-    const start = prefixedStart(region, at);
-    const { length } = key;
-    return prefixedEnd(region, at) - start === length && equalBytes(region, start, key.region, key.start, length);
-  }
-
-  /** For one who knows the segment, which may be another table's. That table must be told by `countPlaced`. */
-  place(segment: Handle, depth: number, bucketCount: number, hash: number, entry: Handle): void {
-    const { view } = this.heap.region(segment);
-    for (let index = homeBucket(hash, depth, bucketCount); ; index = index + 1 === bucketCount ? 0 : index + 1) {
-      const bucket = offsetOf(segment) + index * BUCKET_BYTES;
-      const vacant = slotsTagged(view, bucket, 0);
-      if (vacant !== 0) return setSlot(view, bucket, firstSlot(vacant), tagOf(hash), entry);
-      addOverflow(view, bucket, 1);
-    }
-  }
-
-  /** Puts `successor` in the slot of `entry`, or empties the slot if that is NONE. */
   private rewrite(hash: number, entry: Handle, successor: Handle): void {
     const { directory } = this;
     this.guessCount = 0;
     const row = directory.rowOf(hash);
     const segment = directory.segmentAt(row);
-    this.rewriteIn(segment, directory.depthAt(row), directory.bucketCountAt(row), hash, entry, successor);
-  }
-
-  /** For one who knows the segment, which may be another table's. */
-  rewriteIn(segment: Handle, depth: number, bucketCount: number, hash: number, entry: Handle, successor: Handle): void {
-    const { view } = this.heap.region(segment);
-    let index = homeBucket(hash, depth, bucketCount);
-    for (let probes = 0; probes < bucketCount; probes++) {
-      const bucket = offsetOf(segment) + index * BUCKET_BYTES;
-      for (let slots = slotsTagged(view, bucket, tagOf(hash)); slots !== 0; slots &= slots - 1) {
-        const slot = firstSlot(slots);
-        if (handleIn(view, bucket, slot) !== entry) continue;
-        return setSlot(view, bucket, slot, successor === NONE ? 0 : tagOf(hash), successor);
-      }
-      if (successor === NONE) addOverflow(view, bucket, -1);
-      if (++index === bucketCount) index = 0;
-    }
-    assert.fail("The entry is not in the table");
+    rewriteEntry(this.heap, segment, directory.depthAt(row), directory.bucketCountAt(row), hash, entry, successor);
   }
 
   private grow(hash: number): void {
@@ -503,7 +423,7 @@ export class HashTable {
     this.heap.region(segment).bytes.fill(0, offsetOf(segment), offsetOf(segment) + bytes);
     for (let i = 0; i < gatheredCount; i++) {
       const hash = gatheredHashes[i];
-      if (((hash ^ prefix) & mask) === 0) this.place(segment, depth, bucketCount, hash, gathered[i]);
+      if (((hash ^ prefix) & mask) === 0) placeEntry(this.heap, segment, depth, bucketCount, hash, gathered[i]);
     }
     this.directory.assign(prefix, depth, segment, bucketCount, count);
   }
@@ -516,40 +436,22 @@ export class HashTable {
     this.heap.free(segment);
   }
 
-  /** These gather handles in the scratch space from index `count` on, and return the new count. */
-  private gatherBucket(segment: Handle, index: number, count: number): number {
-    const { view } = this.heap.region(segment);
-    const bucket = offsetOf(segment) + index * BUCKET_BYTES;
-    let next = count;
-    for (let slots = occupiedSlots(view, bucket); slots !== 0; slots &= slots - 1) {
-      gathered[next++] = handleIn(view, bucket, firstSlot(slots));
-    }
-    return next;
-  }
-
+  /** Gathers a segment's entries in the scratch space from index `count` on, and returns the new count. */
   private gatherSegment(row: number, count: number): number {
     const segment = this.directory.segmentAt(row);
     const bucketCount = this.directory.bucketCountAt(row);
     let next = count;
-    for (let index = 0; index < bucketCount; index++) next = this.gatherBucket(segment, index, next);
+    for (let index = 0; index < bucketCount; index++) next = gatherBucket(this.heap, segment, index, gathered, next);
     return next;
   }
 
   /** Gathers every entry of one segment that may have a hash in `[from, to)`, and some that do not. */
   private gatherRange(row: number, from: number, to: number): number {
-    const segment = this.directory.segmentAt(row);
     const bucketCount = this.directory.bucketCountAt(row);
     const depth = this.directory.depthAt(row);
     const first = homeBucket(from, depth, bucketCount);
     const last = homeBucket(to - 1, depth, bucketCount);
-    const { view } = this.heap.region(segment);
-    let count = 0;
-    for (let step = first; step < first + bucketCount; step++) {
-      const index = step % bucketCount;
-      count = this.gatherBucket(segment, index, count);
-      if (step >= last && overflowOf(view, offsetOf(segment) + index * BUCKET_BYTES) === 0) break;
-    }
-    return count;
+    return gatherHomed(this.heap, this.directory.segmentAt(row), bucketCount, first, last, gathered);
   }
 
   private hashGathered(count: number): void {
