@@ -101,7 +101,9 @@ describe("passwords", () => {
     const client = await server.connect();
     client.socket.pause();
     client.write("PING\r\n".repeat(1_000_000));
-    await expect.poll(() => server.engine.stats.outputBufferDisconnections).toBe(1);
+    // Which of its buffers fills first depends on how much the kernel hands over at once.
+    const { stats } = server.engine;
+    await expect.poll(() => stats.outputBufferDisconnections + stats.queryBufferDisconnections).toBe(1);
     await client.close();
   });
 

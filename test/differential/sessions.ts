@@ -99,11 +99,12 @@ function show({ type, value }: Resp): string {
   return Array.isArray(value) ? `${type}[${value.map(show).join(" ")}]` : `${type}${value}`;
 }
 
-/** Without what may differ: the version, the order of one invalidation's keys, and which null stands for all keys. */
+/** Without what may differ: the version, the modules, the order of one invalidation's keys, and which null stands for all keys. */
 function comparable(replies: string[]): string[] {
   const texts = replies.map((text) =>
     text
       .replace(/\$version \S+/, "")
+      .replace(/\$modules \*\[(?:[%*]\[\$name [^[]*\[\]\] ?)*\]/g, "")
       .replace("*[$b $a]", "*[$a $b]")
       .replace(/invalidate .null/, "invalidate all"),
   );

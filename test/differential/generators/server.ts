@@ -11,7 +11,7 @@ const SETTINGS: Record<string, Word[]> = {
   "acl-pubsub-default": ["AllChannels", "resetchannels", "some"],
   "notify-keyspace-events": ["", "KEA", "Elg", "K$m", "Q", "g$lshzxetdE"],
   "client-output-buffer-limit": ["pubsub 1gb 2gb 3", "Replica 1gb 1gb 0", "normal 0 0", "master 0 0 0", "slave x 0 0"],
-  databases: [16],
+  databases: [17],
   nosuch: [1],
 };
 
