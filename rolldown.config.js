@@ -45,8 +45,14 @@ const server = defineConfig({
     comments: false,
     entryFileNames: "[name].cjs",
     chunkFileNames: "[name].cjs",
-    // Left alone, what `redshank/module` shares with the server would become a chunk of its own.
-    codeSplitting: { groups: [{ name: "server", test: /src[\\/](server[\\/]instance|module-api[\\/]index)\.ts$/ }] },
+    codeSplitting: {
+      groups: [
+        // Left alone, what `redshank/module` shares with the server would become a chunk of its own.
+        { name: "server", test: /src[\\/](server[\\/](instance|local-connection)|module-api[\\/]index)\.ts$/ },
+        // To `import` a CommonJS file, Node first scans it for exports, slowly. So the entry holds nothing else.
+        { name: "embedding", test: /src[\\/]testing[\\/]/ },
+      ],
+    },
   },
 });
 

@@ -14,9 +14,15 @@ const MINUS = 0x2d;
 const FOUR_ZEROS = 0x30303030;
 
 /** The four characters of each number below 10,000, as a little-endian word. */
-const QUADS = new Int32Array(10_000);
-for (let n = 0; n < QUADS.length; n++) {
-  QUADS[n] = FOUR_ZEROS | (n / 1000) | (((n / 100) % 10) << 8) | (((n / 10) % 10) << 16) | ((n % 10) << 24);
+const QUADS = tabulateQuads();
+
+function tabulateQuads(): Int32Array {
+  const pairs = Int32Array.from({ length: 100 }, (_, n) => (n / 10) | ((n % 10) << 8));
+  const quads = new Int32Array(10_000);
+  for (let high = 0, n = 0; high < 100; high++) {
+    for (let low = 0; low < 100; low++) quads[n++] = FOUR_ZEROS | pairs[high] | (pairs[low] << 16);
+  }
+  return quads;
 }
 
 const digits = new Digits();

@@ -13,7 +13,9 @@ const RUN_BYTES = 512;
 const LOW = new Int32Array(8 * 256);
 const HIGH = new Int32Array(8 * 256);
 
-for (let byte = 0; byte < 256; byte++) {
+for (let byte = 0; byte < 256; byte++) tabulate(byte);
+
+function tabulate(byte: number): void {
   let low = byte;
   let high = 0;
   for (let bit = 0; bit < 64; bit++) {
