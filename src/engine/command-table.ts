@@ -118,7 +118,9 @@ export class CommandTable {
   unknown(args: Arguments): CommandError {
     const quote = (index: number, limit = MAX_QUOTED_BYTES): string => {
       const word = args.at(index);
-      return `'${word.part(0, Math.min(word.length, limit)).toString().split("\0")[0]}'`;
+      let length = 0;
+      while (length < Math.min(word.length, limit) && word.byteAt(length) !== 0) length++;
+      return `'${word.part(0, length).toString()}'`;
     };
     const container = this.byName.get(args.at(0));
     if (container) return new CommandError(`ERR unknown subcommand ${quote(1)}. Try ${container.spec.name} HELP.`);

@@ -2,7 +2,9 @@ import { Region } from "./region.ts";
 
 /** Below this, a loop beats the fixed cost of a call into Node (about 90 ns). */
 const NATIVE_MIN_BYTES = 320;
-/** From this length on, two native copies beat one move that goes byte by byte. */
+/** The same for `copyWithin`, which is part of V8 and cheaper to call. */
+const NATIVE_MOVE_MIN_BYTES = 128;
+/** From this length on, two native copies beat a loop. */
 const DETOUR_MIN_BYTES = 640;
 
 /** Scratch space of one move. */
@@ -31,8 +33,9 @@ function copyWords(from: DataView, start: number, length: number, to: DataView, 
 export function copyEight(from: DataView, start: number, to: DataView, at: number): void {
   const word = from.getFloat64(start, true);
   if (!Number.isNaN(word)) return to.setFloat64(at, word, true);
+  const high = from.getInt32(start + 4, true);
   to.setInt32(at, from.getInt32(start, true), true);
-  to.setInt32(at + 4, from.getInt32(start + 4, true), true);
+  to.setInt32(at + 4, high, true);
 }
 
 function copyLong(source: Region, start: number, length: number, target: Region, at: number): void {
@@ -43,8 +46,23 @@ function copyLong(source: Region, start: number, length: number, target: Region,
 /** Moves `[start, end)` to `at` within one region. The two ranges may overlap. */
 export function moveBytes(region: Region, start: number, end: number, at: number): void {
   if (at === start || start >= end) return;
-  if (end - start >= DETOUR_MIN_BYTES && isSlowToMove(region, at - start)) moveByDetour(region, start, end, at);
-  else region.bytes.copyWithin(at, start, end);
+  const length = end - start;
+  if (length < 8 || (length >= NATIVE_MOVE_MIN_BYTES && !isSlowToMove(region, at - start))) {
+    region.bytes.copyWithin(at, start, end);
+  } else if (length < DETOUR_MIN_BYTES) moveWords(region.view, start, length, at);
+  else moveByDetour(region, start, end, at);
+}
+
+/** Starts at the end that would otherwise be overwritten. The word at the other end is read first and written last. */
+function moveWords(view: DataView, start: number, length: number, at: number): void {
+  const last = length - 8;
+  const edge = at < start ? last : 0;
+  const low = view.getInt32(start + edge, true);
+  const high = view.getInt32(start + edge + 4, true);
+  if (at < start) for (let i = 0; i < last; i += 8) copyEight(view, start + i, view, at + i);
+  else for (let i = last; i > 0; i -= 8) copyEight(view, start + i, view, at + i);
+  view.setInt32(at + edge, low, true);
+  view.setInt32(at + edge + 4, high, true);
 }
 
 /** Within shared memory, `copyWithin` goes byte by byte unless the distance is whole words. */
@@ -99,7 +117,8 @@ export function byteOfText(text: string, index: number): number {
 export function writeText(text: string, target: Region, at: number): number {
   const { length } = text;
   if (length > 32) return at + target.bytes.write(text, at, length, "latin1");
-  for (let i = 0; i < length; i++) target.bytes[at + i] = byteOfText(text, i);
+  const { bytes } = target;
+  for (let i = 0; i < length; i++) bytes[at + i] = byteOfText(text, i);
   return at + length;
 }
 

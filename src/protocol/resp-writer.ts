@@ -7,6 +7,9 @@ import { Slice } from "../memory/slice.ts";
 import { CHUNK_BYTES, OutputBuffer } from "./output-buffer.ts";
 import type { Reply } from "./reply.ts";
 
+const CR = 0x0d;
+const LF = 0x0a;
+const SPACE = 0x20;
 const CRLF = 0x0a0d;
 /** "+OK\r", little-endian. */
 const OK_START = 0x0d4b4f2b;
@@ -30,8 +33,9 @@ const MAX_SHORT_BULK_BYTES = 112;
 const RESP3_HEADERS = { array: "*", set: "~", map: "%" };
 
 /** A line break in a status or error would let a user's text pass for a further reply. */
-function oneLine(text: string): string {
-  return text.includes("\n") || text.includes("\r") ? text.replace(/[\r\n]/g, " ") : text;
+function keepOnOneLine(view: DataView, start: number, end: number): void {
+  for (let at = start; at < end; at++)
+    if (view.getUint8(at) === CR || view.getUint8(at) === LF) view.setUint8(at, SPACE);
 }
 
 /** Encodes replies as RESP2 or RESP3, straight into the output. */
@@ -86,7 +90,7 @@ export class RespWriter extends OutputBuffer implements Reply {
 
   bigNumber(text: string): void {
     if (this.protocol === 3) this.textLine(BIG_NUMBER, text);
-    else this.bulkText(oneLine(text));
+    else this.bulkText(text.replace(/[\r\n]/g, " "));
   }
 
   bulk(bytes: Slice): void {
@@ -169,8 +173,11 @@ export class RespWriter extends OutputBuffer implements Reply {
 
   private textLine(type: number, text: string): void {
     this.reserve(text.length + 3);
-    this.region.view.setUint8(this.at, type);
-    this.endLine(writeText(oneLine(text), this.region, this.at + 1));
+    const { region, at } = this;
+    region.view.setUint8(at, type);
+    const end = writeText(text, region, at + 1);
+    keepOnOneLine(region.view, at + 1, end);
+    this.endLine(end);
   }
 
   /**

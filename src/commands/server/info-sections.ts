@@ -12,6 +12,8 @@ export interface InfoSection {
   /** Shown only when it is named, or with ALL. */
   readonly isExtra?: true;
   fields(engine: Engine): InfoFields;
+  /** Further fields, from other owners. Spreading them into one object would take longer than all the rest. */
+  more?(engine: Engine): (InfoFields | undefined)[];
 }
 
 function server({ platform, config, runId, startedMs, keyspace }: Engine): InfoFields {
@@ -65,7 +67,7 @@ function clients({ clients, blocking, pause, tracking, transactions, config, clu
 }
 
 function memory(engine: Engine): InfoFields {
-  const { memory, keyspace, platform, config, compactor, pool, clients, replication, cluster } = engine;
+  const { memory, keyspace, platform, config, compactor, pool, clients, cluster } = engine;
   const { heap } = keyspace.storage;
   const { usedBytes } = memory;
   const residentBytes = platform.memory.residentBytes();
@@ -101,7 +103,6 @@ function memory(engine: Engine): InfoFields {
     active_defrag_running: Number(compactor.hasWork),
     lazyfree_pending_objects: keyspace.reclaimer.pendingCount,
     lazyfreed_objects: keyspace.reclaimer.freedCount,
-    ...replication?.info("memory"),
   };
 }
 
@@ -121,7 +122,7 @@ function scripts(engine: Engine): InfoFields {
   };
 }
 
-function stats({ stats, keyspace, rates, pubsub, tracking, access, clients, replication }: Engine): InfoFields {
+function stats({ stats, keyspace, rates, pubsub, tracking, clients }: Engine): InfoFields {
   return {
     total_connections_received: stats.connectionsReceived,
     total_commands_processed: stats.commandsProcessed,
@@ -151,8 +152,6 @@ function stats({ stats, keyspace, rates, pubsub, tracking, access, clients, repl
     total_writes_processed: stats.writes,
     client_query_buffer_limit_disconnections: stats.queryBufferDisconnections,
     client_output_buffer_limit_disconnections: stats.outputBufferDisconnections,
-    ...access.counters(),
-    ...replication?.info("stats"),
   };
 }
 
@@ -213,12 +212,13 @@ function modules({ modules }: Engine): InfoFields {
 export const INFO_SECTIONS: readonly InfoSection[] = [
   { title: "Server", fields: server },
   { title: "Clients", fields: clients },
-  { title: "Memory", fields: (engine) => ({ ...memory(engine), ...scripts(engine) }) },
+  { title: "Memory", fields: memory, more: (engine) => [engine.replication?.info("memory"), scripts(engine)] },
   {
     title: "Persistence",
-    fields: (engine) => ({ ...engine.persistence.info(), ...engine.replication?.info("persistence") }),
+    fields: ({ persistence }) => persistence.info(),
+    more: ({ replication }) => [replication?.info("persistence")],
   },
-  { title: "Stats", fields: stats },
+  { title: "Stats", fields: stats, more: ({ access, replication }) => [access.counters(), replication?.info("stats")] },
   { title: "Replication", fields: ({ replication }) => replication?.info("replication") ?? {} },
   { title: "CPU", fields: cpu },
   { title: "Modules", fields: modules },

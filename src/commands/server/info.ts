@@ -9,10 +9,11 @@ export function infoText(engine: Engine, sections: readonly InfoSection[], args:
   const wantsAll = named.has("all") || named.has("everything");
   return sections
     .filter(({ title, isExtra }) => wantsAll || named.has(title.toLowerCase()) || (named.has("default") && !isExtra))
-    .map(({ title, fields }) => {
-      const values = fields(engine);
+    .map(({ title, fields, more }) => {
       let text = `# ${title}\r\n`;
-      for (const name in values) text += `${name}:${values[name]}\r\n`;
+      for (const part of [fields(engine), ...(more?.(engine) ?? [])]) {
+        for (const name in part) text += `${name}:${part[name]}\r\n`;
+      }
       return text;
     })
     .join("\r\n");
