@@ -47,7 +47,9 @@ const subjectOf = ({ size }: Setting): Subject => ({
 
 async function start(who: "redshank" | "peer", setting: Setting): Promise<[Contestant, Socket[]]> {
   const { way, clients } = setting;
-  const log = way.startsWith("TCP, ") ? ["--appendonly", "yes", "--appendfsync", way.slice(5)] : [];
+  // Redis rewrites its log in a child process, whose time would not be counted.
+  const noRewrites = ["--auto-aof-rewrite-percentage", "0"];
+  const log = way.startsWith("TCP, ") ? ["--appendonly", "yes", "--appendfsync", way.slice(5), ...noRewrites] : [];
   const contestant = await Contestant.start(who, ["--unixsocket", "server.sock", ...log]);
   const { port, dir } = contestant.server;
   const { keyCount, size } = subjectOf(setting);
