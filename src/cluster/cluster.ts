@@ -266,7 +266,7 @@ export class Cluster implements ClusterHooks {
   /** Follows every change of the topology. */
   private review(): void {
     const { myself } = this.topology;
-    const { primary, replicas, isVoter, configEpoch, slotCount, hostname, refusesFailover } = myself;
+    const { primary, replicas, isVoter, configEpoch, slotCount, hostname, humanName, refusesFailover } = myself;
     const { isWilling, isManaged, isRefused } = myself;
     this.role.leaveStrayGroup();
     this.role.applyToReplication();
@@ -275,7 +275,7 @@ export class Cluster implements ClusterHooks {
     if (primary !== undefined && (primary.health !== "ok" || primary.isRefused || primary.isReplica))
       this.failover.alarm.soon();
     const standing = primary?.id ?? [(isVoter || isManaged) && configEpoch, isManaged, isRefused];
-    const description = [standing, slotCount, hostname, refusesFailover, isWilling].join(" ");
+    const description = [standing, slotCount, hostname, humanName, refusesFailover, isWilling].join(" ");
     if (description !== this.announced) this.messenger.tell([]);
     // These are watched more closely than the rest.
     if (description !== this.announced || replicas.length > 0)
