@@ -48,6 +48,32 @@ scene("the time of a pong reads the same until the wall clock is set", 0, async 
   expect((await pongTimes()).map((ms, i) => Math.round((ms - first[i]) / 1000))).toEqual([60, 60]);
 });
 
+scene("a bystander of many slot moves saves them together", 0, async (cluster, world, [a, b, c]) => {
+  await world.sleep(1000);
+  let saves = 0;
+  c.disk.beforeChange = (operation, path) => {
+    if (operation === "create" && path === FILE) saves++;
+  };
+  for (let slot = 0; slot < 30; slot++) {
+    await cluster.moveSlot(slot, a, b);
+    await cluster.tell(c, "SETSLOT", slot, "NODE", cluster.idOf(b));
+  }
+  await world.sleep(1000);
+  expect(saves).toBeLessThan(20);
+  expect(c.disk.read(FILE).toString()).toContain(" 0-29 ");
+});
+
+scene("a node's new names do not wait for a ping", 0, async (cluster, world, [a, b, c]) => {
+  for (const [option, field] of [
+    ["hostname", "hostname"],
+    ["human-nodename", "humanName"],
+  ] as const) {
+    await cluster.operator.call(a, "CONFIG", "SET", `cluster-announce-${option}`, "avocet");
+    await world.sleep(20);
+    expect([b, c].map((node) => cluster.view(node, a)?.[field])).toEqual(["avocet", "avocet"]);
+  }
+});
+
 describe("aids for tests", () => {
   const DEBUG = ["enable-debug-command yes"];
   const linkOf = (from: Node, to: Node) =>

@@ -110,6 +110,22 @@ describe("a shard", () => {
     ["appendonly no"],
   );
 
+  test.each([1, 2, 3])("outlives one primary after another, each killed soon after it took over (seed %i)", (seed) =>
+    new World(seed).run(async (world) => {
+      const s = new Scene(world, [`cluster-node-timeout ${TIMEOUT_MS}`, "cluster-allow-replica-migration no"]);
+      await s.create(3, 7);
+      let shard = s.nodes.filter((_, i) => i % 3 === 0);
+      const primary = () => shard.find((node) => inSyncOf(node).term !== undefined) as Node;
+      for (let count = 1; shard.length > 1; count++) {
+        const old = primary();
+        await world.until("it counts", 5000, async () => (await s.ask(old, "INCR b")) === count);
+        old.kill();
+        shard = shard.filter((node) => node !== old);
+        await world.until("a replica takes over", 5 * TIMEOUT_MS, () => primary() !== undefined);
+      }
+    }),
+  );
+
   scene("gets new voters from TAKEOVER on its primary", async (s, [a, b, c, a2, b2, c2]) => {
     await s.ask(a, "SET b 1");
     for (const node of [b, c, a2, b2, c2]) node.kill();
@@ -120,6 +136,16 @@ describe("a shard", () => {
     for (const node of [b, c, a2, b2, c2]) await s.ask(a, `CLUSTER FORGET ${s.idOf(node)}`);
     expect(await s.ask(a, "CLUSTER ADDSLOTSRANGE 5461 16383")).toBe("OK");
     await s.world.until("it serves", 10_000, async () => (await s.ask(a, "INCR b")) === 2);
+  });
+
+  scene("whose primary refuses writes can be taken apart", async (s, [a, ...others]) => {
+    await s.ask(a, "CONFIG SET cluster-node-timeout 60000");
+    for (const node of others) node.kill();
+    await s.ask(a, "SET b 1");
+    expect(await s.ask(a, "FLUSHALL")).toMatch(/^NOREPLICAS/);
+    expect(await s.ask(a, "CLUSTER RESET")).toMatch(/containing keys/);
+    for (const line of ["CLUSTER FAILOVER TAKEOVER", "FLUSHALL", "CLUSTER RESET HARD"])
+      expect(await s.ask(a, line)).toBe("OK");
   });
 
   scene(

@@ -8,8 +8,8 @@ import { type LineStyle, NodeLinesError, nodeLines, parseNodeLines } from "./nod
 import { type Change, Topology } from "./topology.ts";
 
 const RETRY_MS = 1000;
-/** The longer the file, the more details share a write. */
-const GAP_MS_PER_NODE = 1;
+/** Details share a write, since each write stalls the node for two syncs. The longer the file, the more do. */
+const GAP_MS = { least: 250, perNode: 1 };
 /** The two clocks are read one after the other, and one in whole milliseconds. A larger shift is a real one. */
 const CLOCK_NOISE_MS = 20;
 const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
@@ -107,7 +107,8 @@ export class NodesFile {
 
   private review(): void {
     this.secure();
-    const gapMs = this.failure === undefined ? this.topology.nodes.size * GAP_MS_PER_NODE : RETRY_MS;
+    const usualMs = Math.max(GAP_MS.least, this.topology.nodes.size * GAP_MS.perNode);
+    const gapMs = this.failure === undefined ? usualMs : RETRY_MS;
     if (this.unsaved !== undefined && this.alarm.hasPassed(this.triedMs + gapMs)) this.save();
   }
 }

@@ -15,7 +15,9 @@ function defineSlotChange({ run, ...rest }: Subcommand): CommandSpec {
       cluster.shardLog.admit(call);
       run(cluster, call, args);
       cluster.shardLog.commit(call);
-      replySaved(cluster, call);
+      // Tools tell every primary of every move. Who owns other shards' slots is a detail, which gossip would restore.
+      const { file } = cluster;
+      replySaved(cluster, call, "OK", file.failure === undefined ? file.secure() : file.save());
     },
   });
 }

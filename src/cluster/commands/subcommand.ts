@@ -46,8 +46,7 @@ export function readNode({ topology }: Cluster, args: Arguments, complaint = "Un
 }
 
 /** Replies once a change is on disk and in effect. One that could not be saved still holds, but no node hears of it. */
-export function replySaved(cluster: Cluster, { reply }: Call, status = "OK"): void {
-  const isSaved = cluster.file.save();
+export function replySaved(cluster: Cluster, { reply }: Call, status = "OK", isSaved = cluster.file.save()): void {
   cluster.updateState();
   if (!isSaved) throw new CommandError(`ERR error saving the cluster node config: ${cluster.file.failure}`);
   reply.status(status);
