@@ -3,6 +3,7 @@ import { Contents } from "./contents.ts";
 import type { Document } from "./documents/document.ts";
 import { compileDocumentFilter } from "./expression/document-filter.ts";
 import type { FieldSpec } from "./fields/field.ts";
+import { mapped } from "./mapped.ts";
 import type { Definition } from "./schema/definition.ts";
 import { Synonyms } from "./text/synonyms.ts";
 
@@ -86,7 +87,7 @@ export class SearchIndex implements Job {
   /** Catches up with the keys and fields that have expired, though they may not have been deleted yet. */
   settle(): void {
     const { documents, deadlines, rejections } = this.contents;
-    const keys = deadlines.takeDue(this.host.nowMs).map((id) => documents.keyOf(id).copy());
+    const keys = mapped(deadlines.takeDue(this.host.nowMs), (id) => documents.keyOf(id).copy());
     for (const key of keys) this.keyChanged(key, undefined);
     for (const key of rejections.takeDue(this.host.nowMs)) this.keyChanged(Slice.from(key), undefined);
   }

@@ -1,3 +1,4 @@
+import { mapped } from "../mapped.ts";
 import { END } from "../store/ids.ts";
 import { PostingReader } from "../store/postings.ts";
 import type { Matches } from "./matches.ts";
@@ -40,7 +41,7 @@ export class Tally {
 
   private constructor(readers: readonly PostingReader[], scorer: Scorer) {
     this.readers = readers;
-    this.nextIds = readers.map(() => 0);
+    this.nextIds = mapped(readers, () => 0);
     this.scorer = scorer;
   }
 

@@ -1,3 +1,4 @@
+import { mapped } from "../mapped.ts";
 import { Matches } from "./matches.ts";
 import type { Meter } from "./meter.ts";
 import type { Occurrences } from "./occurrences.ts";
@@ -20,8 +21,8 @@ export class Union extends Matches {
     this.parts = parts;
     this.isExpansion = isExpansion;
     this.meter = meter;
-    this.heap = parts.map((_, i) => i);
-    this.ids = parts.map(() => 0);
+    this.heap = mapped(parts, (_, i) => i);
+    this.ids = mapped(parts, () => 0);
   }
 
   override get children(): readonly Matches[] {

@@ -5,6 +5,7 @@ import { filterWithin, GeoField } from "../fields/geo.ts";
 import { NumericField } from "../fields/numeric.ts";
 import { TagField } from "../fields/tag.ts";
 import { TextField } from "../fields/text.ts";
+import { mapped } from "../mapped.ts";
 import { Intersection, type Proximity } from "../matches/intersection.ts";
 import { AllMatches, ListedMatches, NoMatches, NumberMatches } from "../matches/leaves.ts";
 import type { Matches } from "../matches/matches.ts";
@@ -117,7 +118,7 @@ export class Execution {
 
   private openBare(node: QueryNode, scope: readonly string[] | undefined): Matches {
     const { documents } = this.contents;
-    const parts = "children" in node ? node.children.map((child) => this.open(child, scope)) : [];
+    const parts = "children" in node ? mapped(node.children, (child) => this.open(child, scope)) : [];
     switch (node.kind) {
       case "word":
       case "pattern":
@@ -169,7 +170,8 @@ export class Execution {
 
   private unite(all: readonly Matches[], isExpansion: boolean): Matches {
     const parts = all.filter(({ estimate }) => estimate > 0);
-    return parts.length > 1 ? new Union(parts, isExpansion, this.meter) : (parts[0] ?? new NoMatches());
+    if (parts.length === 0) return new NoMatches();
+    return parts.length > 1 ? new Union(parts, isExpansion, this.meter) : parts[0];
   }
 
   private openText(node: TermNode, scope: readonly string[] | undefined): Matches {
@@ -204,7 +206,7 @@ export class Execution {
       normalize: (tag) => field.normalize(tag),
     };
     return this.unite(
-      tags.map((tag) => this.openTerms(tag, vocabulary)),
+      mapped(tags, (tag) => this.openTerms(tag, vocabulary)),
       false,
     );
   }

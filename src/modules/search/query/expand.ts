@@ -1,6 +1,7 @@
 import { CommandError } from "../../../module-api/index.ts";
 import type { Contents } from "../contents.ts";
 import { TextField } from "../fields/text.ts";
+import { mapped } from "../mapped.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { CHINESE, type Language } from "../text/languages.ts";
 import { soundOf } from "../text/phonetic.ts";
@@ -43,11 +44,11 @@ export class Expander {
     const scope = narrow(outerScope, node.scope);
     const isPhonetic = node.isPhonetic ?? outerIsPhonetic;
     if ("children" in node)
-      return { ...node, children: node.children.map((child) => this.expand(child, scope, isPhonetic)) };
+      return { ...node, children: mapped(node.children, (child) => this.expand(child, scope, isPhonetic)) };
     if (node.kind !== "word" || node.isVerbatim || node.text === "") return node;
     const { text, weight } = node;
     const others = [
-      ...this.index.synonyms.of(text).map((synonym) => expandedWord(synonym)),
+      ...mapped(this.index.synonyms.of(text), (synonym) => expandedWord(synonym)),
       ...this.sounds(text, scope, isPhonetic),
       ...(this.language === CHINESE ? this.segments(text) : this.stems(text, scope)),
     ];

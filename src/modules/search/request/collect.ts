@@ -2,6 +2,7 @@ import { formatDouble, type Slice } from "../../../module-api/index.ts";
 import type { Document, Path } from "../documents/document.ts";
 import type { SortKey } from "../fields/sort-key.ts";
 import { Highlighter } from "../highlight/highlighter.ts";
+import { mapped } from "../mapped.ts";
 import type { Explanation } from "../matches/scorer.ts";
 import type { Execution } from "../query/execution.ts";
 import { type Hit, LOAD_STEPS, type Ranking } from "./rank.ts";
@@ -44,16 +45,16 @@ class FieldLoader {
   constructor(execution: Execution, { returned, sortBy }: SearchRequest) {
     this.execution = execution;
     if (returned !== undefined) {
-      this.outputs = returned.map(({ source, name }) => this.output(source, name));
+      this.outputs = mapped(returned, ({ source, name }) => this.output(source, name));
       this.hidden = undefined;
       return;
     }
     const { languageField, scoreField, payloadField } = execution.index.definition;
     const names = [...execution.yields.keys()];
     if (sortBy !== undefined && !names.includes(sortBy)) names.push(sortBy);
-    this.outputs = names.map((name) => this.output(name, name));
+    this.outputs = mapped(names, (name) => this.output(name, name));
     const special = [languageField, scoreField, payloadField].filter((path) => path !== undefined);
-    this.hidden = [...names, ...special.map(({ text }) => text)];
+    this.hidden = [...names, ...mapped(special, ({ text }) => text)];
   }
 
   load(id: number, key: Slice): Text[] {
@@ -102,7 +103,7 @@ export function collect(execution: Execution, request: SearchRequest, { total, h
   const page = hits.slice(request.offset);
   const highlighter = request.markup.isEmpty ? undefined : new Highlighter(execution, request, page);
   const hasPayloads = flags.has("WITHPAYLOADS");
-  const keys = execution.contents.documents.keysOf(page.map(({ id }) => id));
+  const keys = execution.contents.documents.keysOf(mapped(page, ({ id }) => id));
   if (loader !== undefined) execution.index.db.prefetch(keys);
   const resultOf = ({ id, score, explanation, sortKey }: Hit, i: number): Result => ({
     key: keys[i],
@@ -112,5 +113,5 @@ export function collect(execution: Execution, request: SearchRequest, { total, h
     sortKey,
     fields: loader === undefined ? [] : (highlighter?.apply(id, loader.load(id, keys[i])) ?? loader.load(id, keys[i])),
   });
-  return { total, results: page.map(resultOf) };
+  return { total, results: mapped(page, resultOf) };
 }

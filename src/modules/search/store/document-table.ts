@@ -5,6 +5,7 @@
  *   entry  | id: i32 | key: prefixed |                                           in a hash table
  *   norm   | maxFrequency: u8 |      one for each ID; 0 unless it fits and the score is 1. Unlike rows, they stay in the cache
  */
+
 import {
   type Block,
   type Budget,
@@ -21,6 +22,7 @@ import {
   touch,
   writePrefixed,
 } from "../../../module-api/index.ts";
+import { mapped } from "../mapped.ts";
 import { FIRST_BLOCK_BYTES, reserve, trim } from "./blocks.ts";
 import type { Renumbering } from "./ids.ts";
 
@@ -91,7 +93,7 @@ export class DocumentTable {
     const rows = this.rows.int32;
     for (let i = 0; i < Math.min(ids.length, batch.length); i++) batch[i] = rows[ids[i] * ROW_WORDS];
     touch(this.heap, batch, Math.min(ids.length, batch.length), 0);
-    return ids.map((id) => this.keyOf(id));
+    return mapped(ids, (id) => this.keyOf(id));
   }
 
   add(key: Slice, score: number): number {
