@@ -44,6 +44,23 @@ test("indexes come back from the log, before and after its rewrite, and from a r
   await expectRestored(member.client);
 });
 
+test("a field that FT.ALTER adds may be named like an option of the one before", async () => {
+  const { run } = await startMember({ dir: scratchFolder().dir });
+  const options = {
+    TEXT: "weight nostem phonetic withsuffixtrie indexempty sortable noindex indexmissing",
+    TAG: "separator casesensitive",
+    "TAG SORTABLE": "unf",
+  };
+  const cases = Object.entries(options).flatMap(([type, names]) => words(names).map((name) => ({ type, name })));
+  for (const { type, name } of cases) {
+    await run(`FT.CREATE ${name} SCHEMA first ${type}`);
+    await run(`FT.ALTER ${name} SCHEMA ADD ${name} NUMERIC`);
+    await run(`HSET item ${name} 5`);
+  }
+  expect(await run("DEBUG RELOAD")).toBe("OK");
+  for (const { name } of cases) expect(await run(`FT.SEARCH ${name} @${name}:[5,5] NOCONTENT`)).toEqual([1, "item"]);
+});
+
 test("a snapshot of the format's first version opens", async () => {
   await expectRestored(
     (await startFrom(readFileSync(new URL("fixtures/search/indexes-1.rdb", import.meta.url)))).client,

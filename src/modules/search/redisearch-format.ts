@@ -1,6 +1,7 @@
 /** Reads the definitions of indexes that RediSearch 2 keeps in a snapshot, as the words of FT.CREATE. */
 import type { Loader, SavedData } from "../../module-api/index.ts";
 import { definitionFrom, loadList, restoreIndexes, type SavedIndex } from "./saved-indexes.ts";
+import { asFurtherFields } from "./schema/parse-fields.ts";
 
 /** The first version of the format that has each. */
 const SINCE = { readable: 17, paths: 18, blobSizes: 20, multiValues: 21, coordinateSystems: 23 };
@@ -114,7 +115,7 @@ function readIndex(input: Loader, { indexes, warnings }: Loaded): void {
   const idleLimitMs = input.signed();
   const aliases = loadList(input, text);
   if (flags & IS_TEMPORARY) words.push("TEMPORARY", Math.max(1, Math.ceil(idleLimitMs / 1000)));
-  const schema = fields.flatMap((field) => (field.type === "GEOSHAPE" ? [] : field.words));
+  const schema = fields.flatMap((field) => (field.type === "GEOSHAPE" ? [] : asFurtherFields(field.words.map(String))));
   for (const field of fields.filter(({ type }) => type === "GEOSHAPE")) {
     warnings.push(`The field ${field.name} of the index ${name} is left out: GEOSHAPE is not supported`);
   }

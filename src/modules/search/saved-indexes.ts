@@ -5,7 +5,7 @@
  *   index      | name | words: list | aliases: list | groupCount | group | synonyms: list | ... |
  *   list       | count | string ... |
  *
- * `words` are the arguments of FT.CREATE after the name.
+ * `words` are the arguments of FT.CREATE after the name, and then the fields of each FT.ALTER: see `asFurtherFields`.
  */
 import {
   Arguments,

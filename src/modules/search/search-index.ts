@@ -5,6 +5,7 @@ import { compileDocumentFilter } from "./expression/document-filter.ts";
 import type { FieldSpec } from "./fields/field.ts";
 import { mapped } from "./mapped.ts";
 import type { Definition } from "./schema/definition.ts";
+import { asFurtherFields } from "./schema/parse-fields.ts";
 import { Synonyms } from "./text/synonyms.ts";
 
 const SCAN_BATCH = 8;
@@ -128,7 +129,7 @@ export class SearchIndex implements Job {
     const { definition } = this;
     for (const spec of fields.slice(definition.fields.length)) this.contents.addField(spec);
     const filter = definition.filter && compileDocumentFilter(definition.filter.text, definition.source, fields);
-    this.definition = { ...definition, fields, filter, words: [...definition.words, ...words] };
+    this.definition = { ...definition, fields, filter, words: [...definition.words, ...asFurtherFields(words)] };
   }
 
   /** Starts again from nothing. */

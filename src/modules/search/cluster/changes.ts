@@ -13,6 +13,7 @@ import {
 import { readList, remainingWords } from "../arguments.ts";
 import { Catalog } from "../catalog.ts";
 import { parseDefinition } from "../schema/parse-definition.ts";
+import { asFurtherFields } from "../schema/parse-fields.ts";
 import { initiateNewShards, isNew, lastingWords, type Survey, survey, type Words } from "./definitions.ts";
 import { checkTrusted, counted, encode, PATIENCE_MS, SHARD_COMMAND } from "./wire.ts";
 
@@ -63,7 +64,7 @@ function checkForConflict(command: string, args: Arguments, surveys: readonly Su
     const [shortest, ...others] = definitionsOf(targetIn(surveys[0], name) ?? name, surveys).sort(
       (a, b) => a.length - b.length,
     );
-    const added = remainingWords(args).slice(args.accept("SKIPINITIALSCAN") ? 3 : 2);
+    const added = asFurtherFields(remainingWords(args).slice(args.accept("SKIPINITIALSCAN") ? 3 : 2));
     if (others.every((words) => words.length === shortest.length || startsWith(words, [...shortest, ...added]))) return;
     throw new CommandError(`${name}: the shards differ in this index. Repeat the FT.ALTER that failed, or drop it`);
   }

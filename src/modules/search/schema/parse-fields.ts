@@ -49,12 +49,29 @@ function parseField(args: Arguments, source: Source): FieldSpec {
   return { path: source.compile(path), name, flags, type };
 }
 
+/** A field with such a name would be read as an option of the one before it. */
+const OPTION_WORD =
+  /^(SORTABLE|UNF|NOINDEX|INDEXMISSING|INDEXEMPTY|WITHSUFFIXTRIE|NOSTEM|WEIGHT|PHONETIC|CASESENSITIVE|SEPARATOR)$/i;
+/** Parts two fields where that is so. It is no field itself, since ADD is no type. */
+const DIVIDER = ["SCHEMA", "ADD"];
+
+/** The words of some fields, such that they can follow those of others. */
+export function asFurtherFields(words: readonly string[]): readonly string[] {
+  return OPTION_WORD.test(words[0]) ? [...DIVIDER, ...words] : words;
+}
+
+function skipDivider(args: Arguments): void {
+  if (args.remaining > DIVIDER.length && DIVIDER.every((word, i) => args.at(args.position + i).is(word)))
+    args.take(DIVIDER.length);
+}
+
 /** Reads all that is left, and returns it after the `earlier` fields. */
 export function parseFields(args: Arguments, source: Source, earlier: readonly FieldSpec[] = []): FieldSpec[] {
   if (!args.hasNext) throw new CommandError("Fields arguments are missing");
   const fields = [...earlier];
   while (args.hasNext) {
     if (fields.length === MAX_FIELDS) throw new CommandError(`Schema is limited to ${MAX_FIELDS} fields`);
+    skipDivider(args);
     const field = parseField(args, source);
     if (fields.some(({ name }) => name === field.name))
       throw new CommandError(`Duplicate field in schema - ${field.name}`);
