@@ -205,7 +205,7 @@ test("FT.EXPLAIN shows both kinds of clause", async () => {
 test("filters of any width find the nearest through updates, expiry, compaction and a reload", async () => {
   const { server, client, search } = await start(
     "HNSW",
-    "TYPE FLOAT32 DIM 8 DISTANCE_METRIC COSINE M 8 EF_CONSTRUCTION 30",
+    "TYPE FLOAT32 DIM 8 DISTANCE_METRIC COSINE M 8 EF_CONSTRUCTION 30 EF_RUNTIME 25",
   );
   const random = new Random(3);
   const nextVector = clusteredVectors(random, 8, 5);
