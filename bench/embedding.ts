@@ -9,6 +9,7 @@ import { median, table } from "./support/report.ts";
 const PROCESSES = 15;
 const FURTHER_SERVERS = 50;
 const CYCLES = 1000;
+const WARM_UP_ROUNDS = 5;
 
 /** Each is the body of an async function that starts one and returns how to close it. */
 const STARTS = {
@@ -66,10 +67,12 @@ try {
       const { heapUsed, external, rss } = process.memoryUsage();
       return [heapUsed / 1e3, external / 1e3, rss / 1e6, readdirSync("/proc/self/fd").length];
     }
+    // V8 goes on compiling for some thousand cycles, and its code is on the heap too.
+    for (let round = 1; round < ${WARM_UP_ROUNDS}; round++) await cycles();
     const warm = await cycles();
     console.log(JSON.stringify((await cycles()).map((figure, i) => Math.round(figure - warm[i]))));`);
   console.log(
-    `\nThe second ${CYCLES} cycles of create, use and close add ${heapKb} KB of heap, ${bufferKb} KB of buffers,`,
+    `\nAfter ${WARM_UP_ROUNDS * CYCLES} cycles of create, use and close, ${CYCLES} more add ${heapKb} KB of heap, ${bufferKb} KB of buffers,`,
   );
   console.log(`${residentMb} MB resident and ${handles} descriptors.`);
 } finally {
