@@ -48,15 +48,20 @@ function readEntries(): Entry[] {
   return [...entries.values()];
 }
 
+/** RediSearch 1.2 takes the query "return" for its option of that name. */
+const isUnsearchable = (word: string): boolean => DEFAULT_STOP_WORDS.has(word) || word.toLowerCase() === "return";
+
 /** Words are drawn as they stand in the definitions, so common ones come up more often. Citations are left out. */
 function workloads(entries: readonly Entry[]): Record<string, () => Query> {
   const random = new Random(1);
-  const headwords = entries.map(({ word }) => word).filter((word) => /^[a-z]{6,}$/i.test(word));
+  const headwords = entries
+    .map(({ word }) => word)
+    .filter((word) => /^[a-z]{6,}$/i.test(word) && !isUnsearchable(word));
   const pair = (): string[] => {
     const prose = entries[random.below(entries.length)].body.replace(/\[[^\]]*\]/g, ".");
     const pairs = [...prose.matchAll(/ ([a-z]{3,})(?= ([a-z]{3,})[ ,.;])/g)].map((match) => match.slice(1));
     const found = pairs[random.below(pairs.length || 1)];
-    return found === undefined || found.some((word) => DEFAULT_STOP_WORDS.has(word)) ? pair() : found;
+    return found === undefined || found.some(isUnsearchable) ? pair() : found;
   };
   const plain = (text: string, options = {}): Query => ({
     words: [text],

@@ -96,7 +96,8 @@ export class Contestant {
     socket.write(batch, "latin1");
     socket.write(encodeCommand(["QUIT"]));
     await once(socket, "close");
-    if ((await this.client.info("stats")).total_error_replies !== errorsBefore) throw new Error("Loading met errors");
+    if ((await this.client.info("stats")).total_error_replies === errorsBefore) return;
+    throw new Error(`Loading met errors: ${JSON.stringify(await this.client.info("errorstats"))}`);
   }
 
   /** Waits until a field of INFO persistence is 0. */
