@@ -19,15 +19,20 @@ const STARTS = {
     const client = new Mock({ port: 7000 + count++ }); return () => client.disconnect();`,
 };
 
+// Set at launch, a V8 flag would void the code cache of Node's own modules, and slow the first start.
 const PRELUDE = `
   let count = 0;
-  const settle = async () => { for (let i = 0; i < 3; i++) { await new Promise((done) => setTimeout(done, 20)); gc(); } };
+  const settle = async () => {
+    process.getBuiltinModule("v8").setFlagsFromString("--expose-gc");
+    const gc = process.getBuiltinModule("vm").runInNewContext("gc");
+    for (let i = 0; i < 3; i++) { await new Promise((done) => setTimeout(done, 20)); gc(); }
+  };
   const timed = async (action) => { const startMs = performance.now(); await action(); return performance.now() - startMs; };`;
 
 const dir = mkdtempSync(join(tmpdir(), "redshank-"));
 const run = (program: string): number[] =>
   JSON.parse(
-    execFileSync(process.execPath, ["--expose-gc", "--input-type=module", "-e", PRELUDE + program], {
+    execFileSync(process.execPath, ["--input-type=module", "-e", PRELUDE + program], {
       cwd: dir,
       encoding: "utf8",
     }),
