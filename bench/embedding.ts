@@ -10,6 +10,7 @@ const PROCESSES = 15;
 const FURTHER_SERVERS = 50;
 const CYCLES = 1000;
 const WARM_UP_ROUNDS = 5;
+const CALL_PAIRS = 20_000;
 
 /** Each is the body of an async function that starts one and returns how to close it. */
 const STARTS = {
@@ -17,6 +18,15 @@ const STARTS = {
   "js-redis-server": `const server = await (await import("js-redis-server")).createRedisMock(); return () => server.close();`,
   "ioredis-mock, which has no socket": `const { default: Mock } = await import("ioredis-mock");
     const client = new Mock({ port: 7000 + count++ }); return () => client.disconnect();`,
+};
+
+/** Each is the body of an async function that returns an object with `set` and `get`. */
+const CALLERS = {
+  "server.call": `const server = await (await import("redshank")).createServer();
+    return { set: (key, value) => server.call("SET", key, value), get: (key) => server.call("GET", key) };`,
+  "ioredis to the same process": `const server = await (await import("redshank")).createServer();
+    return new (await import("ioredis")).default(server.url);`,
+  "ioredis-mock": `return new (await import("ioredis-mock")).default();`,
 };
 
 // Set at launch, a V8 flag would void the code cache of Node's own modules, and slow the first start.
@@ -54,6 +64,19 @@ try {
       process.exit();`;
     const rounds = Array.from({ length: PROCESSES }, () => run(program));
     row(name, ...[0, 1, 2].map((column) => median(rounds.map((round) => round[column])).toFixed(column === 0 ? 0 : 2)));
+  }
+
+  console.log();
+  const callRow = table("SET and GET, each awaited", "32 B, µs a command", "64 KB");
+  for (const [name, body] of Object.entries(CALLERS)) {
+    const micros = run(`const client = await (async () => { ${body} })();
+      const pairs = (value) => timed(async () => {
+        for (let i = 0; i < ${CALL_PAIRS}; i++) { await client.set("key:" + i % 1000, value); await client.get("key:" + i % 1000); }
+      });
+      await pairs("warm-up");
+      console.log(JSON.stringify([await pairs("v".repeat(32)), await pairs("v".repeat(65536))].map((ms) => ms * 500 / ${CALL_PAIRS})));
+      process.exit();`);
+    callRow(name, ...micros.map((each) => each.toFixed(1)));
   }
 
   const [heapKb, bufferKb, residentMb, handles] = run(`
