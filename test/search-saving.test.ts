@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import type { RawClient } from "./support/raw-client.ts";
+import { encodeCommand, type RawClient } from "./support/raw-client.ts";
 import { bytes, double, file, length, string } from "./support/rdb-bytes.ts";
 import { follow, startMember, untilCaughtUp } from "./support/replication.ts";
 import { scratchFolder } from "./support/scratch.ts";
@@ -42,6 +42,24 @@ test("indexes come back from the log, before and after its rewrite, and from a r
   }
   await member.run("DEBUG RELOAD");
   await expectRestored(member.client);
+});
+
+test("a log opens that has the commands as RediSearch writes them", async () => {
+  const lines = [
+    "FT._CREATEIFNX gone SCHEMA t TEXT",
+    "FT._CREATEIFNX idx PREFIX 1 d: STOPWORDS 1 fox SCHEMA t AS title TEXT",
+    "FT._ALTERIFNX idx SCHEMA ADD c TAG SEPARATOR ;",
+    "FT._ALIASADDIFNX alias gone",
+    "FT._ALIASDELIFX alias",
+    "FT._ALIASADDIFNX alias idx",
+    ...SETUP.slice(3),
+    "FT._DROPINDEXIFX gone _FORCEKEEPDOCS",
+  ];
+  const log = lines.map((line) => encodeCommand(words(line)).toString("latin1").repeat(2)).join("");
+  const { client, run } = await startMember({ dir: scratchFolder({ "appendonly.aof": log }).dir, appendonly: "yes" });
+  await expectRestored(client);
+  expect([await run("FT._DROPIFX gone"), await run("FT._LIST"), await run("DBSIZE")]).toEqual(["OK", ["idx"], 3]);
+  expect(await run("FT._CREATEIFNX other SCHEMA t NOTHING")).toMatchObject({ error: expect.stringContaining("type") });
 });
 
 test("a field that FT.ALTER adds may be named like an option of the one before", async () => {

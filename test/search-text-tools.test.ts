@@ -273,6 +273,8 @@ describe("highlighting", () => {
     expect(await fields("RETURN 3 first AS x HIGHLIGHT FIELDS 2 x b")).toBe("x <b>fox</b>");
     await expect(fields("SUMMARIZE LEN x")).rejects.toThrow("Bad arguments for SUMMARIZE");
     await expect(fields("HIGHLIGHT TAGS <")).rejects.toThrow("Bad arguments for HIGHLIGHT");
+    await run("HSET d b", " \n(a) fox");
+    expect(await fields("RETURN 1 b SUMMARIZE")).toBe("b (a) fox... ");
     await run("HSET d a", "fox ".repeat(1000));
     await expect(fields(`HIGHLIGHT TAGS ${"<".repeat(100_000)} >`)).rejects.toThrow("limited to adding");
     await run("FT.CREATE bare NOHL SCHEMA a TEXT");

@@ -36,6 +36,14 @@ async function start(algorithm = "HNSW", attributes = "TYPE FLOAT32 DIM 2 DISTAN
   };
 }
 
+test("an aggregation gets the nearest vectors first", async () => {
+  const { client, addLine } = await start();
+  await addLine();
+  const rest = ["LOAD", 1, "@n", "LIMIT", 0, 3, "PARAMS", 2, "q", blob(4.25, 0), "DIALECT", 2];
+  const reply = await client.call("FT.AGGREGATE", "i", "*=>[KNN 5 @v $q]", ...rest);
+  expect(reply.slice(1).map((row) => row.at(-1))).toEqual(["4", "5", "3"]);
+});
+
 test.each(["FLAT", "HNSW"])("%s: KNN and ranges, with filters and named distances", async (algorithm) => {
   const { client, search, addLine } = await start(algorithm);
   await addLine();

@@ -146,21 +146,69 @@ describe("queries", () => {
     }
   });
 
-  test("Chinese is cut into words, in either script", { timeout: 30_000 }, async () => {
+  test("Chinese is cut into words, and found in either script", { timeout: 30_000 }, async () => {
     const { find } = await startIndex(
       "LANGUAGE chinese SCHEMA t TEXT",
-      texts("我们在台湾的国立大学学习计算机科学，用Redis做缓存。", "我們在臺灣的國立大學學習計算機科學。"),
+      texts(
+        "我们在台湾的国立大学学习计算机科学，用Redis做缓存。",
+        "我們在臺灣的國立大學學習計算機科學。",
+        "这是什么东西",
+      ),
     );
     for (const [query, keys] of [
       ["台湾 大学 redis", "1"],
-      ["学习计算机", "1"],
-      ['"学习计算机科学"', "1"],
-      ["臺灣 計算機 學習", "2"],
-      ["國立大學", "2"],
+      ["学习计算机", "1 2"],
+      ['"学习计算机科学"', "1 2"],
+      ['"學習計算機科學"', "1 2"],
+      ["臺灣 計算機 學習", "1 2"],
+      ["國立大學", "1 2"],
+      ["臺灣*", "2"],
+      ["什麼", "3"],
+      ["什么*", "3"],
       ["學學", ""],
     ]) {
       expect(await find(query), query).toBe(keys);
     }
+  });
+
+  test("sigma matches in all its forms, and is shown as it is spelled", async () => {
+    const { find, run } = await startIndex("SCHEMA t TEXT c TAG", [{ t: "οδόστρωμα" }, { t: "οδός", c: "ΟΔΌΣ" }]);
+    expect([await find("ΟΔΌΣ*"), await find("*ΌΣ"), await find("@c:{οδός}")]).toEqual(["1 2", "2", "2"]);
+    expect(await run("FT.TAGVALS idx c")).toEqual([utf8("οδός")]);
+    expect(await run(utf8("FT.SPELLCHECK idx οδάς"))).toEqual([["TERM", utf8("οδάς"), [["0.5", utf8("οδός")]]]]);
+  });
+
+  test("an expander gives one kind of alternative", async () => {
+    const { find, run } = await startIndex("SCHEMA t TEXT PHONETIC dm:en", texts("walking", "stroll", "wolk"));
+    await run("FT.SYNUPDATE idx gait walk stroll");
+    const found = ["DEFAULT", "SBSTEM", "SYNONYM", "PHONETIC"].map((name) => find("walk", `EXPANDER ${name}`));
+    expect(await Promise.all(found)).toEqual(["1 2 3", "1", "2", "3"]);
+  });
+
+  test("a parameter may be escaped, and a backslash before a letter or digit is itself", async () => {
+    const { find } = await startIndex("SCHEMA t TEXT c TAG", [{ t: "mud\\-flat", c: "C:\\2024" }]);
+    expect(await find("$w", "PARAMS 2 w mud\\-flat DIALECT 2")).toBe("1");
+    expect(await find('@c:{"C:\\2024"}')).toBe("1");
+    expect(await find('""')).toBe("");
+  });
+
+  test("a word's rarity counts one document more than there are, as in RediSearch", async () => {
+    const { search } = await startIndex("SCHEMA t TEXT", texts("cat", "dog"));
+    expect(await search("cat", "NOCONTENT WITHSCORES")).toEqual([1, "1", "2"]);
+  });
+
+  test("a document's key can be returned, and the document read by it", async () => {
+    const { search, run } = await startIndex("SCORE_FIELD s SCHEMA n NUMERIC", [{ n: 1, s: 0.5 }, { n: "many" }]);
+    expect(await search("*", "RETURN 3 __key AS name")).toEqual([1, "1", ["name", "1"]]);
+    expect(await run("FT.GET idx 1")).toEqual(["n", "1"]);
+    expect(await run("FT.MGET idx 3 2 1")).toEqual([null, null, ["n", "1"]]);
+  });
+
+  test("a JSON field's path may lack its first dot", async () => {
+    const { find, run } = await startIndex("ON JSON SCHEMA $t AS t TEXT");
+    await run("FT.CONFIG SET MULTI_TEXT_SLOP 0");
+    await run('JSON.SET 1 $ {"t":["mud","flat"]}');
+    expect(await find('"mud flat"')).toBe("1");
   });
 
   test("scores follow the documented formulas", async () => {

@@ -263,6 +263,7 @@ const OTHER_MAKERS: Maker[] = [
   (draw) => ["FT.ALTER", index(draw), "SCHEMA", "ADD", ...field(draw, name(draw), draw.chance(0.5))],
   (draw) => ["FT.DROPINDEX", draw.chance(0.8) ? "spare" : index(draw), ...draw.maybe("DD", 0.1)],
   (draw) => draw.pick([draw.pick("FT.ALIASADD", "FT.ALIASUPDATE"), "alias", index(draw)], ["FT.ALIASDEL", "alias"]),
+  (draw) => ["FT.MGET", index(draw), draw.anyKey(), draw.anyKey()],
   (draw) => ["FT.SYNUPDATE", index(draw), draw.pick("g1", "g2"), word(draw), word(draw)],
   (draw) => draw.pick([draw.pick("FT.INFO", "FT.SYNDUMP"), index(draw)], ["FT.TAGVALS", index(draw), name(draw)]),
   (draw) => [draw.pick("FT.EXPLAIN", "FT.EXPLAINCLI"), ...indexAndQuery(draw)],

@@ -36,7 +36,7 @@ export const OPTIONS = {
   multi_text_slop: integerOption({
     summary: "The distance in words between two texts of a JSON array.",
     initial: 100,
-    min: 1,
+    min: 0,
     max: 10_000,
   }),
   ...AGGREGATE_OPTIONS,

@@ -10,6 +10,7 @@ import type { Meter } from "../matches/meter.ts";
 import { Execution } from "../query/execution.ts";
 import { pathOf } from "../request/collect.ts";
 import { LOAD_STEPS } from "../request/rank.ts";
+import { hiddenNames } from "../schema/definition.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { FieldCodes } from "./field-codes.ts";
 import type { AggregateRequest } from "./request.ts";
@@ -119,8 +120,7 @@ export class DocumentScope extends Scope {
     const { readAll } = this;
     const named = super.outputs();
     if (readAll === undefined) return named;
-    const { languageField, scoreField, payloadField } = this.index.definition;
-    const hidden = new Set([...this.properties.keys(), languageField?.text, scoreField?.text, payloadField?.text]);
+    const hidden = new Set([...this.properties.keys(), ...hiddenNames(this.index.definition)]);
     return (row) => {
       const pairs = named(row);
       const all = readAll(row) as readonly string[];

@@ -3,7 +3,7 @@ import { AllMatches } from "../matches/leaves.ts";
 import type { Execution } from "../query/execution.ts";
 import { END } from "../store/ids.ts";
 import type { DocumentScope } from "./document-scope.ts";
-import { BATCH_SIZE, type Stage } from "./stage.ts";
+import { BATCH_SIZE, type Row, type Stage } from "./stage.ts";
 
 /** Fills `ids` with the matches after `last`, and counts them. */
 function nextBatch(execution: Execution, last: number, ids: Int32Array): number {
@@ -32,8 +32,17 @@ function feedBatches(scope: DocumentScope, first: Stage, execution: Execution): 
   }
 }
 
+function feedNearestFirst(scope: DocumentScope, first: Stage, execution: Execution, distanceName: string): void {
+  const rows: Row[] = [];
+  for (let id = execution.next(0); id !== END; id = execution.next(id))
+    rows.push(scope.enter(scope.newRow(), id, execution));
+  const distanceOf = ({ id }: Row): number => execution.yields.get(distanceName)?.get(id) ?? Infinity;
+  rows.sort((a, b) => distanceOf(a) - distanceOf(b)).every((row) => first.push(row));
+}
+
 /** Gives the first stage a row for each match or, with `keys`, for each of those documents that matches. */
 export function feed(scope: DocumentScope, first: Stage, execution: Execution, keys?: readonly string[]): void {
+  if (execution.nearest !== undefined) return feedNearestFirst(scope, first, execution, execution.nearest.distanceName);
   if (keys === undefined && !scope.looksAtMatches) return feedBatches(scope, first, execution);
   const row = scope.newRow();
   if (keys === undefined) {

@@ -12,6 +12,7 @@ import {
 } from "../../../module-api/index.ts";
 import { readList, remainingWords } from "../arguments.ts";
 import { Catalog } from "../catalog.ts";
+import { ALREADY_DONE, saysAlreadyDone } from "../commands/repeatable.ts";
 import { parseDefinition } from "../schema/parse-definition.ts";
 import { asFurtherFields } from "../schema/parse-fields.ts";
 import { initiateNewShards, isNew, lastingWords, type Survey, survey, type Words } from "./definitions.ts";
@@ -19,16 +20,6 @@ import { checkTrusted, counted, encode, PATIENCE_MS, SHARD_COMMAND } from "./wir
 
 /** Deleting an index's documents can take long. */
 const CHANGE_PATIENCE_MS = 6 * PATIENCE_MS;
-
-/** How the error starts that a shard gives where the command's work is already done. */
-const ALREADY_DONE: Readonly<Record<string, string>> = {
-  "FT.CREATE": "Index already exists",
-  "FT.ALTER": "Duplicate field in schema",
-  "FT.DROPINDEX": "Unknown Index name",
-  "FT.DROP": "Unknown Index name",
-  "FT.ALIASADD": "Alias already exists",
-  "FT.ALIASDEL": "Alias does not exist",
-};
 
 /** Those that change definitions, as a single server runs them. */
 export type LocalCommands = ReadonlyMap<string, ModuleCommand>;
@@ -80,9 +71,7 @@ function replyWithOutcome({ reply }: ModuleCall, command: string, replies: reado
   const errors = replies.filter((each) => each instanceof CommandError);
   const isAllSame = errors.length === replies.length && errors.every(({ message }) => message === errors[0].message);
   if (isAllSame) throw errors[0];
-  const failures = errors.filter(
-    ({ message }) => !(command in ALREADY_DONE && message.startsWith(ALREADY_DONE[command])),
-  );
+  const failures = errors.filter((error) => !saysAlreadyDone(command, error));
   if (failures.length > 0) {
     const share = `${failures.length} of ${replies.length} shards`;
     throw new CommandError(`ERR ${command} failed on ${share}, and can be repeated: ${failures[0].message}`);

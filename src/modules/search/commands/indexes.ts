@@ -93,7 +93,11 @@ const dropIndex = defineCommand({
   since: "2.0.0",
   arity: -2,
   flags: ["write"],
-  run: (call, args) => drop(call, findIndex(call, args.text(), UNKNOWN_INDEX), acceptLast(args, "DD")),
+  run(call, args) {
+    const index = findIndex(call, args.text(), UNKNOWN_INDEX);
+    // RediSearch's log says so, since the deletions stand there too.
+    drop(call, index, !args.accept("_FORCEKEEPDOCS") && acceptLast(args, "DD"));
+  },
 });
 
 const dropWithDocuments = defineCommand({

@@ -2,7 +2,7 @@ import { CommandError, defineCommand, type Reply } from "../../../module-api/ind
 import { findIndex, readingIndex } from "../access.ts";
 import { TagField } from "../fields/tag.ts";
 import type { SearchIndex } from "../search-index.ts";
-import { lowerCase } from "../text/letter-case.ts";
+import { foldCase, withFinalSigmas } from "../text/letter-case.ts";
 
 export function tagsOf({ contents }: SearchIndex, name: string): string[] {
   const field = contents.field(name);
@@ -11,7 +11,7 @@ export function tagsOf({ contents }: SearchIndex, name: string): string[] {
   const tags: string[] = [];
   const dictionary = field.index instanceof TagField ? field.index.dictionary : undefined;
   dictionary?.lexicon.scan("", (tag) => contents.isInUse(dictionary.listOf(tag)) && tags.push(tag.toString()));
-  return tags;
+  return field.spec.flags.has("CASESENSITIVE") ? tags : tags.map(withFinalSigmas);
 }
 
 export function writeTags(reply: Reply, tags: string[]): void {
@@ -40,7 +40,7 @@ const updateSynonyms = defineCommand({
     const { synonyms } = findIndex(call, args.text());
     const group = args.text();
     args.accept("SKIPINITIALSCAN");
-    while (args.hasNext) synonyms.add(group, lowerCase(args.text()));
+    while (args.hasNext) synonyms.add(group, foldCase(args.text()));
     call.changedSavedData();
     call.reply.ok();
   },

@@ -89,7 +89,8 @@ class JsonDocument implements Document {
 
 export const JSON_DOCUMENTS: Source = {
   name: "JSON",
-  compile: (text): CompiledPath => ({ text, compiled: compilePath(Slice.from(text)) }),
+  // RediSearch takes `$name` for `$.name`.
+  compile: (text): CompiledPath => ({ text, compiled: compilePath(Slice.from(text.replace(/^\$(?=\w)/, "$$."))) }),
   open(db, key) {
     const stored = db.value(key, JSON_TYPE);
     return stored === undefined ? undefined : new JsonDocument(documentOf(stored));

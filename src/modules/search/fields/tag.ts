@@ -3,7 +3,7 @@ import { readText } from "../arguments.ts";
 import type { Source, Value } from "../documents/document.ts";
 import type { Dictionary } from "../store/dictionary.ts";
 import { NO_BYTES } from "../store/postings.ts";
-import { lowerCase } from "../text/letter-case.ts";
+import { foldCase } from "../text/letter-case.ts";
 import { eachScalar, type FieldFlag, type FieldIndex, type FieldSpec, type FieldType, wrongType } from "./field.ts";
 
 function isSpace(byte: number): boolean {
@@ -33,7 +33,7 @@ export class TagField implements FieldIndex {
   }
 
   normalize(tag: string): string {
-    return this.isCaseSensitive ? tag : lowerCase(tag);
+    return this.isCaseSensitive ? tag : foldCase(tag);
   }
 
   add(id: number, values: readonly Value[]): void {
@@ -59,7 +59,7 @@ export class TagField implements FieldIndex {
 
   private addTag(id: number, tag: Slice): void {
     if (tag.length === 0 && !this.spec.flags.has("INDEXEMPTY")) return;
-    const normal = this.isCaseSensitive || !mayHaveCapitals(tag) ? tag : Slice.from(lowerCase(tag.toString()));
+    const normal = this.isCaseSensitive || !mayHaveCapitals(tag) ? tag : Slice.from(foldCase(tag.toString()));
     this.dictionary.append(this.dictionary.obtain(normal), id, 0, NO_BYTES);
   }
 }

@@ -6,6 +6,7 @@ const BYTES_PER_WORD = 6;
 /** Marks with more words than this between them are in different fragments. */
 const MAX_GAP_WORDS = 7;
 const SPACES = /[\t-\r ]+/g;
+const NOT_SPACE = /[^\t-\r ]/;
 
 /** A word that the query matched. */
 export interface Mark {
@@ -101,7 +102,9 @@ export class MarkedText {
   }
 
   private firstStartAfter(offset: number): number {
-    return offset <= 0 ? 0 : (this.wordStarts.at(rangeHolding(this.wordStarts, offset) + 1) ?? Infinity);
+    return offset <= 0
+      ? this.text.search(NOT_SPACE)
+      : (this.wordStarts.at(rangeHolding(this.wordStarts, offset) + 1) ?? Infinity);
   }
 
   private lastEndUpTo(offset: number): number {

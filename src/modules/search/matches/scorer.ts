@@ -72,7 +72,8 @@ export class Scorer {
   idfOf(count: number): number {
     const total = Math.max(this.documentCount, count);
     if (this.isStandard) return Math.log(1 + (total - count + 0.5) / (count + 0.5));
-    return 31 - Math.clz32(1 + total / count);
+    // RediSearch counts one document more than there are.
+    return 31 - Math.clz32(1 + (total + 1) / count);
   }
 
   ofTerm(idf: number, frequency: number, id: number): number {

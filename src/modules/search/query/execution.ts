@@ -21,7 +21,7 @@ import { ROW_WORDS } from "../store/document-table.ts";
 import { END } from "../store/ids.ts";
 import { nextDouble } from "../store/number-index.ts";
 import { type FieldMask, type PostingList, PostingReader } from "../store/postings.ts";
-import { lowerCase } from "../text/letter-case.ts";
+import { foldCase } from "../text/letter-case.ts";
 import { STEM_MARK } from "../text/text-index.ts";
 import { shownTerm } from "./expand.ts";
 import { narrow, type QueryNode, type Range, type TermNode } from "./nodes.ts";
@@ -186,12 +186,10 @@ export class Execution {
       this.meter.spend(scope.length);
       if (!mask.includes(1)) return new NoMatches();
     }
-    if (node.text === "") {
-      checkIndexesEmpty(
-        fields.some(({ spec }) => spec.flags.has("INDEXEMPTY") && scope?.includes(spec.name) !== false),
-      );
+    if (node.text === "" && scope !== undefined) {
+      checkIndexesEmpty(fields.some(({ spec }) => spec.flags.has("INDEXEMPTY") && scope.includes(spec.name)));
     }
-    const normalize = node.kind === "word" ? String : lowerCase;
+    const normalize = node.kind === "word" ? String : foldCase;
     return this.openTerms(node, { type: "TEXT", dictionary: text.dictionary, mask, normalize });
   }
 

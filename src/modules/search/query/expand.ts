@@ -11,6 +11,10 @@ import { narrow, type QueryNode } from "./nodes.ts";
 
 const MAX_EXPANDED_WORDS = 200_000;
 
+/** All but the default give one kind of alternative. */
+export const EXPANDER_NAMES = ["DEFAULT", "SYNONYM", "PHONETIC", "SBSTEM"] as const;
+export type ExpanderName = (typeof EXPANDER_NAMES)[number];
+
 type Scope = readonly string[] | undefined;
 
 /** The names of the text fields in scope that have a trait, or undefined if all have it. */
@@ -33,9 +37,11 @@ function expandedWord(text: string, scope?: Scope): QueryNode {
 export class Expander {
   private readonly index: SearchIndex;
   private readonly language: Language;
+  private readonly name: ExpanderName;
   private wordCount = 0;
 
-  constructor(index: SearchIndex, language: Language) {
+  constructor(index: SearchIndex, language: Language, name: ExpanderName) {
+    this.name = name;
     this.index = index;
     this.language = language;
   }
@@ -48,9 +54,9 @@ export class Expander {
     if (node.kind !== "word" || node.isVerbatim || node.text === "") return node;
     const { text, weight } = node;
     const others = [
-      ...mapped(this.index.synonyms.of(text), (synonym) => expandedWord(synonym)),
-      ...this.sounds(text, scope, isPhonetic),
-      ...(this.language === CHINESE ? this.segments(text) : this.stems(text, scope)),
+      ...(this.gives("SYNONYM") ? mapped(this.index.synonyms.of(text), (synonym) => expandedWord(synonym)) : []),
+      ...(this.gives("PHONETIC") ? this.sounds(text, scope, isPhonetic) : []),
+      ...(this.gives("SBSTEM") ? this.stems(text, scope) : []),
     ];
     this.wordCount += others.length;
     if (this.wordCount > MAX_EXPANDED_WORDS)
@@ -58,6 +64,10 @@ export class Expander {
     return others.length === 0
       ? node
       : { kind: "or", children: [{ kind: "word", text }, ...others], scope: node.scope, weight };
+  }
+
+  private gives(kind: ExpanderName): boolean {
+    return this.name === "DEFAULT" || this.name === kind;
   }
 
   private sounds(word: string, scope: Scope, isWanted: boolean | undefined): QueryNode[] {
@@ -68,6 +78,7 @@ export class Expander {
   }
 
   private stems(word: string, scope: Scope): QueryNode[] {
+    if (this.language === CHINESE) return this.segments(word);
     const stemmed = fieldsWith(this.index.contents, scope, ({ isStemmed }) => isStemmed);
     if (!this.language.hasStems || stemmed?.length === 0) return [];
     const stem = this.language.cachedStemOf(word);

@@ -1,9 +1,8 @@
 /** The clauses that name one field which is not text. Each starts after the field's name, or its colon. */
 import { toCircle } from "../fields/geo.ts";
-import { withoutEscapes } from "../text/tokenizer.ts";
 import { acceptVectorRange } from "../vector/clauses.ts";
 import type { QueryNode, TermNode } from "./nodes.ts";
-import { rangeBetween, type ValueTokens } from "./values.ts";
+import { rangeBetween, type ValueTokens, withoutNeededEscapes } from "./values.ts";
 
 export const COMPARISONS = ["==", "!=", "<", "<=", ">", ">="];
 const LOWEST = { value: -Infinity, isExcluded: false };
@@ -33,12 +32,9 @@ export function parseBrackets(tokens: ValueTokens, field: string, dialect: numbe
 
 function parseTag(tokens: ValueTokens): TermNode {
   if (tokens.peek().kind === "pattern") return tokens.pattern();
-  if (tokens.peek().kind === "quoted") return { kind: "word", text: withoutEscapes(tokens.next().text) };
-  // Clients escape the values of parameters, as they would a tag in the query itself.
-  const word = (): string =>
-    tokens.peek().kind === "parameter" ? tokens.text().replace(/\\([^\w\x80-\xff])/g, "$1") : tokens.text();
-  let text = word();
-  while (tokens.isAtText) text += ` ${word()}`;
+  if (tokens.peek().kind === "quoted") return { kind: "word", text: withoutNeededEscapes(tokens.next().text) };
+  let text = tokens.term();
+  while (tokens.isAtText) text += ` ${tokens.term()}`;
   return { kind: "word", text };
 }
 

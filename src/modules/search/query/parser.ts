@@ -6,7 +6,7 @@
  */
 import { CommandError } from "../../../module-api/index.ts";
 import type { Language } from "../text/languages.ts";
-import { lowerCase } from "../text/letter-case.ts";
+import { foldCase } from "../text/letter-case.ts";
 import { withoutEscapes, wordsOf } from "../text/tokenizer.ts";
 import { parseNearest } from "../vector/clauses.ts";
 import { COMPARISONS, parseBrackets, parseComparison, parseTags } from "./field-clauses.ts";
@@ -144,7 +144,7 @@ class Parser {
   }
 
   private word(): Parsed {
-    const text = lowerCase(this.tokens.text());
+    const text = foldCase(this.tokens.term());
     return this.options.stopWords.has(text) ? undefined : { kind: "word", text };
   }
 

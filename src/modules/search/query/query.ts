@@ -5,7 +5,7 @@ import { SCORER_NAMES, type ScorerName, type Statistics } from "../matches/score
 import { MAX_DIALECT, OPTIONS } from "../options.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { type Language, languageNamed } from "../text/languages.ts";
-import { Expander } from "./expand.ts";
+import { EXPANDER_NAMES, Expander, type ExpanderName } from "./expand.ts";
 import { type QueryNode, toScope } from "./nodes.ts";
 import { parseQuery } from "./parser.ts";
 import { parseBound, rangeBetween } from "./values.ts";
@@ -37,6 +37,7 @@ export class QueryOptions {
   keepsStopWords = false;
   language: Language | undefined = undefined;
   scorer: ScorerName = "TFIDF";
+  expander: ExpanderName = "DEFAULT";
   payload = "";
   slop = -1;
   isInOrder = false;
@@ -60,7 +61,8 @@ export class QueryOptions {
     else if (keyword === "LANGUAGE") this.language = languageNamed(readText(args, keyword)) ?? fail("No such language");
     else if (keyword === "SCORER")
       this.scorer = args.acceptOneOf(SCORER_NAMES) ?? fail(`No such scorer ${readText(args, keyword)}`);
-    else if (keyword === "EXPANDER") args.accept("DEFAULT") || fail(`No such expander ${readText(args, keyword)}`);
+    else if (keyword === "EXPANDER")
+      this.expander = args.acceptOneOf(EXPANDER_NAMES) ?? fail(`No such expander ${readText(args, keyword)}`);
     else if (keyword === "PAYLOAD") this.payload = readText(args, keyword);
     else if (keyword === "SLOP") this.slop = readInteger(args, keyword, -1);
     else if (keyword === "INORDER") this.isInOrder = true;
@@ -144,7 +146,9 @@ export function prepareQuery(index: SearchIndex, text: string, options: QueryOpt
   const language = options.language ?? index.definition.language;
   const stopWords = options.keepsStopWords ? NO_STOP_WORDS : index.definition.stopWords;
   const parsed = parseQuery(text, { dialect, parameters, language, stopWords });
-  const root = options.isVerbatim ? parsed : new Expander(index, language).expand(parsed, options.fields);
+  const root = options.isVerbatim
+    ? parsed
+    : new Expander(index, language, options.expander).expand(parsed, options.fields);
   index.usedDialects.add(dialect);
   return { root: withFilters(root, options.filters), options, language };
 }

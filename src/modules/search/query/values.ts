@@ -15,6 +15,11 @@ export function rangeBetween(min: ReturnType<typeof parseBound>, max: ReturnType
   return { min: min.value, max: max.value, excludesMin: min.isExcluded, excludesMax: max.isExcluded };
 }
 
+/** In a parameter or a quoted tag, a backslash is itself unless punctuation or a space follows. */
+export function withoutNeededEscapes(text: string): string {
+  return text.replace(/\\([^a-zA-Z0-9\x80-\xff])/g, "$1");
+}
+
 /** Reads the values in a query, for any of which a parameter may stand. */
 export class ValueTokens extends Tokens {
   private readonly parameters: ReadonlyMap<string, string> | undefined;
@@ -45,6 +50,11 @@ export class ValueTokens extends Tokens {
   text(): string {
     const token = this.expect("term", "number", "parameter");
     return token.kind === "parameter" ? this.parameter(token) : withoutEscapes(token.text);
+  }
+
+  /** A word or tag. Clients escape the value of a parameter, as they would in the query itself. */
+  term(): string {
+    return this.peek().kind === "parameter" ? withoutNeededEscapes(this.text()) : this.text();
   }
 
   /** A wildcard keeps its escapes, which tell its `*` and `?` from those in a term. */

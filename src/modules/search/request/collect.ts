@@ -5,6 +5,7 @@ import { Highlighter } from "../highlight/highlighter.ts";
 import { mapped } from "../mapped.ts";
 import type { Explanation } from "../matches/scorer.ts";
 import type { Execution } from "../query/execution.ts";
+import { hiddenNames } from "../schema/definition.ts";
 import { type Hit, LOAD_STEPS, type Ranking } from "./rank.ts";
 import type { SearchRequest } from "./request.ts";
 
@@ -49,12 +50,10 @@ class FieldLoader {
       this.hidden = undefined;
       return;
     }
-    const { languageField, scoreField, payloadField } = execution.index.definition;
     const names = [...execution.yields.keys()];
     if (sortBy !== undefined && !names.includes(sortBy)) names.push(sortBy);
     this.outputs = mapped(names, (name) => this.output(name, name));
-    const special = [languageField, scoreField, payloadField].filter((path) => path !== undefined);
-    this.hidden = [...names, ...mapped(special, ({ text }) => text)];
+    this.hidden = [...names, ...hiddenNames(execution.index.definition)];
   }
 
   load(id: number, key: Slice): Text[] {
@@ -76,9 +75,10 @@ class FieldLoader {
   }
 
   private output(source: string, name: string): Output {
-    const { yields, query } = this.execution;
+    const { yields, query, contents } = this.execution;
     const yielded = yields.get(source);
     if (yielded !== undefined) return { name, read: (_, id) => shown(yielded.get(id)) };
+    if (source === "__key") return { name, read: (_, id) => contents.documents.keyOf(id) };
     const path = pathOf(this.execution, source);
     return { name, read: (document) => path && document.textAt(path, query.options.dialect) };
   }

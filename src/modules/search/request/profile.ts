@@ -136,7 +136,7 @@ export class Profile {
       : children.map((child) => this.describe(child, protocol));
     if (type === "NOT" || type === "OPTIONAL") return { ...pairs, "Child iterator": parts[0] };
     return protocol === 3
-      ? { ...pairs, "Child iterators": parts }
+      ? { ...pairs, "Child iterators": isCounted ? parts[0] : parts }
       : [...Object.entries(pairs).flat(), "Child iterators", ...parts];
   }
 }

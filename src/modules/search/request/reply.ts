@@ -3,7 +3,7 @@ import type { Explanation } from "../matches/scorer.ts";
 import type { Result, Results, Text } from "./collect.ts";
 import type { SearchRequest } from "./request.ts";
 
-function writeText(reply: Reply, text: Text | undefined): void {
+export function writeText(reply: Reply, text: Text | undefined): void {
   if (text === undefined) reply.null();
   else if (typeof text === "string") reply.bulkText(text);
   else reply.bulk(text);

@@ -29,3 +29,8 @@ export interface Definition {
   readonly stopWords: ReadonlySet<string>;
   readonly fields: readonly FieldSpec[];
 }
+
+/** The fields that tell the index about a document, and are left out of replies. */
+export function hiddenNames({ languageField, scoreField, payloadField }: Definition): string[] {
+  return [languageField, scoreField, payloadField].filter((path) => path !== undefined).map(({ text }) => text);
+}

@@ -5,7 +5,7 @@ import { HASHES } from "../documents/hashes.ts";
 import { JSON_DOCUMENTS } from "../documents/json.ts";
 import { compileDocumentFilter } from "../expression/document-filter.ts";
 import { DEFAULT_STOP_WORDS, ENGLISH, languageNamed } from "../text/languages.ts";
-import { lowerCase } from "../text/letter-case.ts";
+import { foldCase } from "../text/letter-case.ts";
 import { type Definition, INDEX_FLAGS } from "./definition.ts";
 import { parseFields } from "./parse-fields.ts";
 
@@ -27,7 +27,7 @@ export function parseDefinition(args: Arguments): Definition {
     if (isAmong(TEXT_OPTIONS, option)) texts[option] = readText(args, option);
     else if (option !== undefined) flags.add(option);
     else if (args.accept("PREFIX")) prefixes = readList(args, "PREFIX");
-    else if (args.accept("STOPWORDS")) stopWords = new Set(readList(args, "STOPWORDS").map(lowerCase));
+    else if (args.accept("STOPWORDS")) stopWords = new Set(readList(args, "STOPWORDS").map(foldCase));
     else if (args.accept("TEMPORARY")) idleLimitMs = readInteger(args, "TEMPORARY", 1) * 1000;
     else if (args.accept("SKIPINITIALSCAN")) skipsInitialScan = true;
     else throw unknownArgument(args);

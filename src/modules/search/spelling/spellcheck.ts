@@ -10,6 +10,7 @@ import type { SearchIndex } from "../search-index.ts";
 import { END } from "../store/ids.ts";
 import { Spelling } from "../suggest/entries.ts";
 import type { WordTree } from "../suggest/word-tree.ts";
+import { withFinalSigmas } from "../text/letter-case.ts";
 import { Dictionaries, GROUP } from "./dictionaries.ts";
 import { type Findings, writeFindings } from "./findings.ts";
 
@@ -79,7 +80,7 @@ export class Checker {
       const isKnown =
         contents.isInUse(contents.text.dictionary.listOf(Slice.from(word))) ||
         this.request.excluded.some((words) => this.near(words, word, 0).length > 0);
-      terms.push({ word, counts: isKnown ? undefined : this.suggestionsFor(word, scope) });
+      terms.push({ word: withFinalSigmas(word), counts: isKnown ? undefined : this.suggestionsFor(word, scope) });
     }
     return { documentCount: contents.documents.size, terms };
   }
@@ -91,7 +92,7 @@ export class Checker {
     findNear(contents.text.dictionary.lexicon, word, distance, meter, (term) => {
       const text = term.toString();
       const count = this.countDocuments(text, scope);
-      if (count > 0) counts.set(text, count);
+      if (count > 0) counts.set(withFinalSigmas(text), count);
     });
     for (const text of included.flatMap((words) => this.near(words, word, distance))) {
       if (!counts.has(text)) counts.set(text, 0);

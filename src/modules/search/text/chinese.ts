@@ -10,6 +10,7 @@ const RUNS = new RegExp(
 
 /** A word of a text. Its offsets count UTF-16 units. */
 export interface Segment {
+  readonly word: string;
   readonly start: number;
   readonly end: number;
   /** It lies within the next segment that is not inner. */
@@ -24,21 +25,26 @@ class Segmenter {
   constructor() {
     const require = createRequire(import.meta.url);
     this.jieba = require("jieba-wasm");
-    this.convert = require("opencc-js/t2cn").Converter({ from: "tw", to: "cn" });
+    // Taiwan's table would change characters that are simplified already.
+    this.convert = require("opencc-js/t2cn").Converter({ from: "t", to: "cn" });
   }
 
-  /** The dictionary has only simplified characters, so a traditional text is cut where its simplified form is. */
+  /** Words are simplified, as the dictionary's are. A traditional one is also an inner word, for patterns to find. */
   cut(run: string, offset: number, withInner: boolean, out: Segment[]): void {
     let start = offset;
     for (const word of this.jieba.cut(Array.from(run, (character) => this.simplify(character)).join(""), true)) {
       if (withInner && word.length > 2) {
         for (const inner of this.jieba.cut_for_search(word, false)) {
           const at = start + word.indexOf(inner);
-          if (inner.length > 1 && inner !== word) out.push({ start: at, end: at + inner.length, isInner: true });
+          if (inner.length > 1 && inner !== word)
+            out.push({ word: inner, start: at, end: at + inner.length, isInner: true });
         }
       }
-      out.push({ start, end: start + word.length, isInner: false });
-      start += word.length;
+      const end = start + word.length;
+      const written = run.slice(start - offset, end - offset);
+      if (withInner && written !== word) out.push({ word: written, start, end, isInner: true });
+      out.push({ word, start, end, isInner: false });
+      start = end;
     }
   }
 
@@ -61,7 +67,7 @@ export function segment(text: string, withInner: boolean): Segment[] {
   const segments: Segment[] = [];
   for (const { 0: run, 1: chinese, index } of text.matchAll(RUNS)) {
     if (chinese === undefined) {
-      segments.push({ start: index, end: index + run.length, isInner: false });
+      segments.push({ word: run, start: index, end: index + run.length, isInner: false });
     } else {
       segmenter ??= new Segmenter();
       segmenter.cut(run, index, withInner, segments);

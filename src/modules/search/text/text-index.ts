@@ -95,7 +95,7 @@ export class TextIndex {
 
   /** Between two texts of one field. */
   addGap(): void {
-    this.position += this.host.setting(OPTIONS.multi_text_slop) - 1;
+    this.position += Math.max(0, this.host.setting(OPTIONS.multi_text_slop) - 1);
   }
 
   finish(id: number, documents: DocumentTable): void {

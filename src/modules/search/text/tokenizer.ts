@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { decodeUtf8, encodeUtf8, Region, Slice } from "../../../module-api/index.ts";
 import { segment } from "./chinese.ts";
 import { CHINESE, type Language } from "./languages.ts";
-import { lowerCase, lowerInPlace } from "./letter-case.ts";
+import { foldCase, lowerInPlace } from "./letter-case.ts";
 
 const SEPARATOR = 0;
 const BACKSLASH = 0x5c;
@@ -103,17 +103,17 @@ export class Tokenizer {
   }
 
   private cut(written: string, start: number): void {
-    const add = (raw: string, at: number, isInner: boolean): void => {
-      const text = lowerCase(withoutEscapes(raw));
-      if (text !== "") this.pieces.push({ text, start: at, end: at + raw.length, isInner });
+    const add = (raw: string, at: number, length: number, isInner: boolean): void => {
+      const text = foldCase(withoutEscapes(raw));
+      if (text !== "") this.pieces.push({ text, start: at, end: at + length, isInner });
     };
-    if (!this.isChinese || !isUtf8(Buffer.from(written, "latin1"))) return add(written, start, false);
+    if (!this.isChinese || !isUtf8(Buffer.from(written, "latin1"))) return add(written, start, written.length, false);
     const text = decodeUtf8(written);
     let unit = 0;
     let byte = start;
     for (const found of segment(text, this.withInner)) {
       const at = byte + Buffer.byteLength(text.slice(unit, found.start));
-      add(encodeUtf8(text.slice(found.start, found.end)), at, found.isInner);
+      add(encodeUtf8(found.word), at, Buffer.byteLength(text.slice(found.start, found.end)), found.isInner);
       if (found.isInner) continue;
       unit = found.start;
       byte = at;
