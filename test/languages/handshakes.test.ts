@@ -1,5 +1,5 @@
 /**
- * What StackExchange.Redis and Lettuce send unasked, and what their parsers need of the replies. The clients themselves
+ * What StackExchange.Redis 2 and Lettuce send unasked, and what their parsers need of the replies. The clients themselves
  * do not run here.
  */
 import { expect, onTestFinished, test } from "vitest";
