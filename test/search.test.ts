@@ -211,6 +211,12 @@ describe("queries", () => {
     expect(await find('"mud flat"')).toBe("1");
   });
 
+  test("an aggregation loads the whole of a JSON array of numbers", async () => {
+    const { run } = await startIndex("ON JSON SCHEMA $.n AS n NUMERIC");
+    await run('JSON.MSET 1 $ {"n":[3,4]} 2 $ {"n":2.5}');
+    expect(await run("FT.AGGREGATE idx * LOAD 1 @n SORTBY 1 @n")).toEqual([2, ["n", "2.5"], ["n", "[3,4]"]]);
+  });
+
   test("scores follow the documented formulas", async () => {
     const { search, ranked } = await startIndex("SCORE_FIELD s PAYLOAD_FIELD p SCHEMA t TEXT u TEXT WEIGHT 3", [
       { t: "cat cat dog dog dog dog", p: "ab" },

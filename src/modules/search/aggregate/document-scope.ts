@@ -148,12 +148,22 @@ export class DocumentScope extends Scope {
     const path = pathOf(this.origin, source);
     if (path === undefined) return { read: () => undefined };
     const field = contents.field(source);
-    const show =
-      this.isJson && this.dialect >= 3
-        ? this.reader(({ id }) => this.open(id)?.textAt(path, this.dialect)?.toString())
-        : undefined;
+    const show = this.isJson ? this.shownJson(path, isLoaded && field?.index instanceof NumericField) : undefined;
     const property = this.hasDocuments ? this.atHand(field, path, isLoaded) : { read: () => undefined };
     return { ...property, read: this.reader(property.read), show };
+  }
+
+  /** A reply has the whole of an array of numbers, of which the steps see the first. */
+  private shownJson(path: Path, isLoadedNumber: boolean): Reader<Row> | undefined {
+    if (this.dialect >= 3) return this.reader(({ id }) => this.open(id)?.textAt(path, this.dialect)?.toString());
+    return isLoadedNumber ? this.reader(({ id }) => this.datumOf(id, path)) : undefined;
+  }
+
+  private datumOf(id: number, path: Path): Datum {
+    const document = this.open(id);
+    const datum = document && datumAt(document, path);
+    if (typeof datum === "string") this.origin.meter.spend(datum.length >> 6);
+    return datum;
   }
 
   private atHand(field: Field | undefined, path: Path, isLoaded: boolean): Property {
@@ -170,12 +180,7 @@ export class DocumentScope extends Scope {
       });
       return { read: coded.read, coded: () => coded, ranks: field.ranks };
     }
-    const read = ({ id }: Row): Datum => {
-      const document = this.open(id);
-      const datum = document && datumAt(document, path);
-      if (typeof datum === "string") meter.spend(datum.length >> 6);
-      return datum;
-    };
+    const read = ({ id }: Row): Datum => this.datumOf(id, path);
     // Its codes are worth their memory only where it is grouped by.
     return { read, coded: field && (() => FieldCodes.of(contents, field, "loaded").open(read)) };
   }
