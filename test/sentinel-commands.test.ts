@@ -236,6 +236,16 @@ test("malformed hellos change nothing", async () => {
   expect(await describeGroup()).toMatchObject({ "num-other-sentinels": "1", "config-epoch": "3" });
 });
 
+test("after the last epoch it does not stand, and can still read its file", async () => {
+  const port = await startPeer(() => {});
+  const lines = [`monitor m 127.0.0.1 ${port} 1`, "down-after-milliseconds m 20", `current-epoch ${2 ** 53 - 1}`];
+  const folder = scratchFolder({ "s.conf": lines.map((line) => `sentinel ${line}\n`).join("") });
+  const { log, stop } = await startIn(folder);
+  await expect.poll(log).toContain("-failover-abort");
+  await stop();
+  expect(await (await startIn(folder)).describeGroup()).toMatchObject({ name: "m" });
+});
+
 test("it kills a script that keeps a node down", async () => {
   const { node } = await startPair(["sentinel down-after-milliseconds m 100"], { "busy-reply-threshold": 10 });
   expect(await (await node.connect()).call("EVAL", "while true do end", 0)).toEqual(error("killed"));

@@ -97,10 +97,14 @@ export class Group {
     return this.vote;
   }
 
-  /** Returns false if our own vote cannot be stored. */
+  /** Returns false, and has logged why, if our own vote cannot be stored. */
   startFailover(isForced: boolean): boolean {
     const { sentinel } = this;
     const epoch = sentinel.epoch + 1;
+    if (!Number.isSafeInteger(epoch)) {
+      sentinel.engine.log.warning(`No failover can begin: epoch ${sentinel.epoch} is the last`);
+      return false;
+    }
     sentinel.raiseEpoch(epoch, this);
     this.primary.announce("+try-failover");
     if (!this.castVote(sentinel.id, epoch)) return false;
