@@ -370,6 +370,8 @@ describe("nodes.conf", () => {
     ["0-5", "0-x", 'line 1: "0-x" is not a slot'],
     ["myself,", "", 'the flag "myself"'],
     ["::1:7001@17001", "nowhere", 'line 2: "nowhere" is not an address'],
+    ["::1:7001", "[::1]:7001", 'line 2: "[::1]:7001@17001" is not an address'],
+    ["7001@17001", "60000", 'line 2: "70000" is not a port'],
     ["noaddr", "odd", 'line 3: "odd" is not a flag'],
     [" 0 0 3 disconnected", "", "line 3: it has too few fields"],
     ["lastVoteEpoch 6", "lastVoteEpoch", "line 4"],

@@ -1,4 +1,5 @@
 /** The text of CLUSTER NODES and of nodes.conf, which has a line for each node. */
+import { isAnnouncedHost } from "../engine/config/cluster-options.ts";
 import { PORT_MAX } from "../engine/config/option.ts";
 import { BUS_PORT_OFFSET, ClusterNode, isNodeId } from "./node.ts";
 import { SLOT_COUNT, slotsBetween } from "./slot-bitmap.ts";
@@ -87,7 +88,8 @@ function parseNode([id, addressField, flagField, , , , epoch, linkState]: string
   const [endpoint, hostname = "", ...pairs] = addressField.split(",");
   const extras = new Map(pairs.map((pair) => pair.split("=") as [string, string]));
   const [, ip, port, busPort] = /^(.*):(\d+)(?:@(\d+))?$/.exec(endpoint) ?? [];
-  check(ip !== undefined, `"${endpoint}" is not an address`);
+  // Gossip repeats it, and other nodes drop a link on which they cannot read an address.
+  check(ip !== undefined && isAnnouncedHost(ip), `"${endpoint}" is not an address`);
   const flags = flagField.split(",");
   for (const flag of flags) check(FLAGS.includes(flag), `"${flag}" is not a flag`);
 
@@ -99,7 +101,7 @@ function parseNode([id, addressField, flagField, , , , epoch, linkState]: string
     ip,
     tcpPort: toPort(extras.get("tcp-port") ?? (isTlsInFront ? "0" : port)),
     tlsPort: toPort(extras.get("tls-port") ?? (isTlsInFront ? port : "0")),
-    busPort: busPort === undefined ? toPort(port) + BUS_PORT_OFFSET : toPort(busPort),
+    busPort: toPort(busPort ?? `${toPort(port) + BUS_PORT_OFFSET}`),
   };
   node.hostname = hostname;
   node.humanName = extras.get("nodename") ?? "";
