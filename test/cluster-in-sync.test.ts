@@ -318,5 +318,7 @@ describe("a shard's stored slots", () => {
     '{"format":1,"changes":[["own",0,16384]]}',
     '{"format":1,"changes":[["toString"]]}',
     "[",
+    '{"format":1,"changes":[[["own"],1,2]]}',
+    '{"format":1,"changes":[[{"toString":0}]]}',
   ])("are refused as %s", (entry) => expect(() => decodeEntry(entry)).toThrow("damaged"));
 });

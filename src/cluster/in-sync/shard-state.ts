@@ -55,7 +55,7 @@ const FIELDS: Record<Change[0], readonly ((value: unknown) => boolean)[]> = {
 };
 
 function isChange(value: unknown): value is Change {
-  if (!Array.isArray(value) || !Object.hasOwn(FIELDS, value[0])) return false;
+  if (!Array.isArray(value) || !isText(value[0]) || !Object.hasOwn(FIELDS, value[0])) return false;
   const fields = FIELDS[value[0] as Change[0]];
   return value.length === 1 + fields.length && fields.every((isSound, index) => isSound(value[1 + index]));
 }
