@@ -48,7 +48,7 @@ const SELF_OPTIONS: readonly OptionName[] = [
   "cluster-require-full-coverage",
 ];
 
-/** An instance's part in a cluster. It holds the parts of the protocol together, and has no rules of its own. */
+/** An instance's part in a cluster. It holds the parts of the protocol together, and decides when each acts. */
 export class Cluster implements ClusterHooks {
   readonly engine: Engine;
   readonly replication: Replication;

@@ -1,8 +1,7 @@
 import type { Alarm } from "../platform/alarm.ts";
 import { FLAG, type Heartbeat, type Rumour } from "./bus/packet.ts";
 import type { Cluster } from "./cluster.ts";
-import { ClusterNode, isSameAddress, type NodeAddress } from "./node.ts";
-import { randomId } from "./nodes-file.ts";
+import { ClusterNode, isSameAddress, type NodeAddress, randomNodeId } from "./node.ts";
 
 const MIN_RUMOURS = 3;
 /** A packet counts both its rumours and its extensions in 16 bits. */
@@ -43,7 +42,7 @@ export class Gossip {
     const { cluster } = this;
     for (const { node } of cluster.peers.values())
       if (node.isInHandshake && isSameAddress(node.address, address)) return;
-    const node = new ClusterNode(randomId(cluster.engine));
+    const node = new ClusterNode(randomNodeId(cluster.engine));
     node.address = address;
     node.isInHandshake = true;
     cluster.addNode(node).needsMeet = true;

@@ -3,7 +3,7 @@ import { accessing } from "../engine/config/config-file.ts";
 import { ConfigError } from "../engine/config/option.ts";
 import type { Engine } from "../engine/engine.ts";
 import { Alarm } from "../platform/alarm.ts";
-import { ClusterNode } from "./node.ts";
+import { ClusterNode, randomNodeId } from "./node.ts";
 import { type LineStyle, NodeLinesError, nodeLines, parseNodeLines } from "./node-lines.ts";
 import { type Change, Topology } from "./topology.ts";
 
@@ -13,10 +13,6 @@ const GAP_MS = { least: 250, perNode: 1 };
 /** The two clocks are read one after the other, and one in whole milliseconds. A larger shift is a real one. */
 const CLOCK_NOISE_MS = 20;
 const BYTE_ORDER_MARK = /^\xef\xbb\xbf/;
-
-export function randomId({ platform }: Engine): string {
-  return platform.randomBytes(20).toString("hex");
-}
 
 /** nodes.conf, where the topology outlives the process. An instance that keeps no files is a new node at each start. */
 export class NodesFile {
@@ -45,7 +41,7 @@ export class NodesFile {
       if (this.unlock === undefined)
         throw new ConfigError(`another node is using ${path}. Give each its own dir or cluster-config-file`);
     }
-    this.topology = this.read() ?? new Topology(new ClusterNode(randomId(engine), randomId(engine)));
+    this.topology = this.read() ?? new Topology(new ClusterNode(randomNodeId(engine), randomNodeId(engine)));
     this.topology.onChange((change) => {
       if (change === "status") return;
       if (this.unsaved !== "commitment") this.unsaved = change;

@@ -10,8 +10,7 @@ import {
   seniorOf,
 } from "./claims.ts";
 import type { Cluster } from "./cluster.ts";
-import { type ClusterNode, NO_ADDRESS } from "./node.ts";
-import { randomId } from "./nodes-file.ts";
+import { type ClusterNode, NO_ADDRESS, randomNodeId } from "./node.ts";
 import type { Peer } from "./peer.ts";
 
 /** Finds out whom a packet is from, and hands it to the rules that it concerns. A stranger can only ping and meet. */
@@ -122,7 +121,7 @@ export class Receiver {
     }
     // We have been replaced, but are still a primary: of slots that it never knew of, or of none.
     if (!myself.isReplica && shardId === myself.shardId && primary.configEpoch > myself.configEpoch)
-      if (!myself.isManaged && !primary.isManaged) topology.setShardId(myself, randomId(engine));
+      if (!myself.isManaged && !primary.isManaged) topology.setShardId(myself, randomNodeId(engine));
   }
 
   /** Tells a node that is behind who has its slots now. */

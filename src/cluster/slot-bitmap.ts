@@ -33,7 +33,7 @@ export function slotsIn(bitmap: Uint8Array, except: Uint8Array = NO_SLOTS): numb
   return slots;
 }
 
-/** Likewise. */
+/** Like `slotsIn`, with neighbours joined. */
 export function rangesIn(slots: Uint8Array, except?: Uint8Array): SlotRange[] {
   const bitmap = except === undefined ? slots : new Uint8Array(slots).map((bits, at) => bits & ~except[at]);
   const ranges: SlotRange[] = [];

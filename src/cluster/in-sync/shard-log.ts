@@ -8,7 +8,7 @@ import { ClusterNode } from "../node.ts";
 import { hasSlot, NO_SLOTS, rangesIn, slotsIn } from "../slot-bitmap.ts";
 import { type Change, decodeEntry, encodeEntry, type Note, ShardState } from "./shard-state.ts";
 
-export const NOT_SERVING = new CommandError("CLUSTERDOWN This node is not serving as its shard's primary");
+const NOT_SERVING = new CommandError("CLUSTERDOWN This node is not serving as its shard's primary");
 
 /**
  * Keeps a managed shard's slots in its log (rules 21 and 23). A primary that begins to serve takes them from there
