@@ -197,6 +197,16 @@ test("-c follows MOVED and ASK, but not for ever, and not in a transaction", asy
   expect(await run(["-c", "-e", "-p", circle, "GET", "k"])).toMatchObject({ status: 1 });
 });
 
+test("a transaction is over once its EXEC has been redirected", async () => {
+  const other = await startServer();
+  await other.call("SET", "k", "found");
+  const moved = `-MOVED 7 127.0.0.1:${other.port}`;
+  const port = await startPeer((socket) =>
+    socket.on("data", (chunk) => socket.write(`${chunk.includes("MULTI") ? "+OK" : moved}\r\n`)),
+  );
+  expect((await run(["-c", "-p", port], { input: "MULTI\nEXEC\nGET k\n" })).out).toMatch(/found\n$/);
+});
+
 test("TLS checks the server's certificate unless told not to", async () => {
   const { dir, path } = scratchFolder();
   makeCertificates(dir);

@@ -148,7 +148,8 @@ export class Session {
   }
 
   private note(name: string, reply: Reply, changes: Partial<State>): void {
-    if (isError(reply) && !textOf(reply).startsWith("EXECABORT")) return;
+    // A refused EXEC ends its transaction, be it with EXECABORT or with one of a cluster's errors.
+    if (isError(reply) && !(name === "exec" && this.isInTransaction)) return;
     if (["exec", "discard", "reset"].includes(name)) this.endTransaction(elementsOf(reply));
     if (this.queued !== undefined) this.queued.push(changes);
     else if (name === "multi") this.queued = [];
