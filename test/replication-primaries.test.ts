@@ -139,6 +139,12 @@ describe("the stream", () => {
     expect((await replica.info()).master_replid2).toBe("0".repeat(40));
   });
 
+  test("starts in a whole database, whatever number the snapshot gives", async () => {
+    const { replica, link } = await startSynced({}, { "repl-stream-db": "1.5" });
+    link.send(words("SET there 1"));
+    await eventually(replica.info).toHaveProperty("db1");
+  });
+
   test("that cannot be applied stops a replica that is told to panic", async () => {
     const { replica, link } = await startSynced({ "propagation-error-behavior": "panic-on-replicas" });
     link.send(words("LPUSH text v"));

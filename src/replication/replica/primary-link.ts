@@ -184,7 +184,7 @@ export class PrimaryLink {
       yield* download.run();
       yield* wire.until(() => isCalm(engine) && arrival.mayReplace);
       const { reader, staging } = download;
-      const databaseIndex = Math.max(Number(reader.aux.get("repl-stream-db")) || 0, 0);
+      const databaseIndex = Math.max(Number.parseInt(reader.aux.get("repl-stream-db") ?? "", 10) || 0, 0);
       const adopt = (): void => history.begin({ ...point, databaseIndex });
       for (const source of reader.scripts) engine.feature(ScriptCache).add(source, false);
       replicas.dropAll();
