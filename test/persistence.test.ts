@@ -2,7 +2,11 @@
 import { describe, expect, test } from "vitest";
 import { Config } from "../src/engine/config/config.ts";
 import { Log } from "../src/engine/log.ts";
+import type { LogWriter } from "../src/persistence/aof/log-writer.ts";
+import type { DataFiles } from "../src/persistence/data-files.ts";
+import { findSnapshot } from "../src/persistence/sources.ts";
 import { Instance } from "../src/server/instance.ts";
+import { restoreData, saveData } from "../src/testing/saved-data.ts";
 import { crashAtEveryStep } from "./simulation/crashes.ts";
 import type { Send } from "./simulation/ledger.ts";
 import { Machine } from "./simulation/machine.ts";
@@ -95,6 +99,15 @@ describe("the log", () => {
     expect(disk.read(`${LOG}/appendonly.aof.1.incr.aof`)).toEqual(before);
     await again("CONFIG", "SET", "maxmemory", 0);
     expect([await again("MGET", "kept", "gone"), await again("HGET", "hash", "f")]).toEqual([["ab", null], "2"]);
+  });
+
+  test("it lets go of the buffers that a burst of writes took", async () => {
+    const { machine, call } = await started();
+    const { pool } = (machine.server.engine.persistence as DataFiles).log.writer as LogWriter;
+    await call("SET", "k", "v".repeat(4_000_000));
+    expect(pool.pooledBytes).toBeGreaterThan(4_000_000);
+    await machine.run(machine.sleep(5000));
+    expect(pool.pooledBytes).toBe(0);
   });
 
   test("it is rewritten when it has grown, and the old files go", async () => {
@@ -235,6 +248,29 @@ describe("older data never comes back over newer", () => {
     expect([await other("INCR", "k"), await other("SAVE")]).toEqual([1, "OK"]);
     await call("SET", "k", 5);
     expect(await afterPowerCut(machine, "GET", "k")).toBe("5");
+  });
+
+  test.each(["building", "live", "named"])("data that a host restores while a rewrite is %s is kept", async (phase) => {
+    const { machine, call } = await started();
+    const { engine } = machine.server;
+    const { log } = engine.persistence as DataFiles;
+    await call("RPUSH", "k", "restored");
+    const saved = saveData(engine);
+    await call("SET", "k", "replaced");
+    await call("BGREWRITEAOF");
+    while (log.rewrite?.phase !== phase) await machine.run(machine.sleep(0.01));
+    restoreData(engine, saved);
+    expect(await call("RPUSH", "k", "later")).toBe(2);
+    expect(await afterPowerCut(machine, "LRANGE", "k", 0, -1)).toEqual(["restored", "later"]);
+  });
+
+  test("a snapshot is known for our own however slowly it loads", async () => {
+    const { machine, call } = await started();
+    await call("SET", "k", 1);
+    await call("SAVE");
+    const { engine } = machine.server;
+    engine.config.update({ "key-load-delay": 1000 });
+    expect(findSnapshot(engine, "/data/dump.rdb")).toMatchObject({ isByRedshank: true });
   });
 
   test("DEBUG RELOAD NOSAVE starts the log anew", async () => {

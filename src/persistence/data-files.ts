@@ -14,7 +14,7 @@ import { Saver } from "./saver.ts";
 import { Snapshots } from "./snapshot/snapshots.ts";
 import { findLog, findSnapshot } from "./sources.ts";
 import { infoFields, promiseOf } from "./status.ts";
-import { nextTurn, runBlocking, type Steps, Task } from "./steps.ts";
+import { nextTurn, type Steps, Task } from "./steps.ts";
 
 const NO_FOLDER = "this server was created without a dir, and keeps nothing on disk";
 const ALREADY_SAVING = new CommandError("ERR Background save already in progress");
@@ -215,17 +215,13 @@ export class DataFiles implements Persistence {
     }, done);
   }
 
-  /** Makes the files hold the data in memory, which has just been replaced without the effect log. It blocks. */
+  /** Makes the files hold the data in memory, which has just been replaced without the effect log. */
   storeAfresh(): void {
     const { log, saver } = this;
     if (!this.hasFolder) return;
     saver.cancel();
-    if (log.isOn) {
-      runBlocking(log.endRewrite());
-      runBlocking(log.turnOn());
-    } else if (this.engine.config.values.save.length > 0) {
-      this.save();
-    }
+    if (log.isOn) log.startOver();
+    else if (this.engine.config.values.save.length > 0) this.save();
   }
 
   /** Runs the steps from the next turn on, while clients get LOADING. It must be idle. */

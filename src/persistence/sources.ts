@@ -54,8 +54,8 @@ export function findSnapshot(engine: Engine, path: string): StoredSnapshot | und
   const loader = new FileLoader(engine, path);
   const staging = new Staging(engine.keyspace);
   try {
-    // The fields come first.
-    for (const position of loader.readSnapshot(staging.databases, { keepsExpired: false })) if (position > 0) break;
+    for (const _ of loader.readSnapshot(staging.databases, { keepsExpired: false }))
+      if (loader.snapshot?.isPastHead) break;
   } catch (error) {
     // That matters only if it is chosen, and then loading finds it again.
     if (!(error instanceof FileFault)) throw error;

@@ -16,6 +16,9 @@ import { type Base, Rewrite, type RewriteOwner } from "./rewrite.ts";
 const BACKOFF_MS = { needed: { first: 250, most: 30_000 }, automatic: { first: 30_000, most: 3_600_000 } };
 const CANCELLED = new Error("the rewrite was cancelled");
 
+/** Without any reader, writes do not move the effect log's offset, and so their replies would pass the gate. */
+function ignoreEffects(): void {}
+
 /**
  * The append-only log while the server runs: its writer, its rewrites, and its promise at the commit gate.
  *
@@ -130,8 +133,17 @@ export class AppendOnlyLog implements RewriteOwner {
     yield* this.endRewrite();
     this.dropWriter();
     this.isOn = true;
+    // The rewrite has no writer until its snapshot's turn comes.
+    if (this.committer !== undefined) this.engine.effects.subscribe(ignoreEffects);
     this.startRewrite(base);
     this.conditions.review();
+  }
+
+  /** Like `turnOn`, for data that has just been replaced. Neither log goes on, so even a live rewrite can be cut short. */
+  startOver(): void {
+    this.dropWriter();
+    if (this.rewrite !== undefined) this.cancelRewrite();
+    runBlocking(this.turnOn());
   }
 
   /** Waits until the log holds all the data, or throws why it does not. */
@@ -179,6 +191,7 @@ export class AppendOnlyLog implements RewriteOwner {
   tick(): void {
     if (!this.isOn || this.rewrite !== undefined) return;
     this.writer?.notePoint(false);
+    this.writer?.pool.trim();
     const { config, platform } = this.engine;
     const { "auto-aof-rewrite-percentage": percentage, "auto-aof-rewrite-min-size": minBytes } = config.values;
     const hasGrown = percentage > 0 && this.bytes > minBytes && this.bytes >= this.baseBytes * (1 + percentage / 100);
@@ -293,7 +306,8 @@ export class AppendOnlyLog implements RewriteOwner {
   }
 
   private concludeRewrite(rewrite: Rewrite, error: Error | undefined): void {
-    const { log, platform } = this.engine;
+    const { log, platform, effects } = this.engine;
+    effects.unsubscribe(ignoreEffects);
     this.rewrite = this.rewriteTask = this.ticket = undefined;
     this.rewriteError = error;
     if (error === undefined) {

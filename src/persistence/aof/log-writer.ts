@@ -68,7 +68,7 @@ export class LogWriter {
   private notedPoint: HistoryPoint | undefined = undefined;
   private notedMs = 0;
   /** A pool of its own, since counting these bytes towards `maxmemory` would evict keys, which logs yet more. */
-  private readonly pool = new RegionPool();
+  readonly pool = new RegionPool();
   private readonly pending = new RespWriter(this.pool, () => {});
   private readonly engine: Engine;
   private readonly file: OpenFile;

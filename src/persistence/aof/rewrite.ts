@@ -30,7 +30,7 @@ export class Rewrite {
   readonly startedMs: number;
   readonly records: boolean;
   writer: LogWriter | undefined = undefined;
-  /** From "live" on, it must not be cancelled. Once "named", a crash may leave either manifest. */
+  /** From "live" on, it must not be cancelled while the old log goes on. Once "named", a crash may leave either manifest. */
   phase: "building" | "live" | "named" = "building";
   /** The keyspace's `changeCount` at the base's instant. */
   changeCount = Infinity;

@@ -69,6 +69,8 @@ export class RdbReader {
   emptyKeys = 0;
   /** Whether the file had a checksum and `rdbchecksum` let it be compared. */
   isVerified = false;
+  /** Whether it has come to the first database, and so has read the fields that describe the file. */
+  isPastHead = false;
 
   private db: Database;
   /** What opcodes have said about the next key. */
@@ -250,6 +252,7 @@ export class RdbReader {
     if (index >= length) throw new Damage(`there is a database ${index}, and "databases" is only ${length}`);
     this.batch.flush(this.db);
     this.db = this.databases[index];
+    this.isPastHead = true;
   }
 
   private setAux(name: string, value: string): void {
