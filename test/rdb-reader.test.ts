@@ -94,12 +94,9 @@ describe("a file", () => {
 });
 
 describe("loading", () => {
-  function begin(engine, bytes: Buffer, databases?, options = {}) {
+  function begin(engine, bytes: Buffer) {
     const staging = new Staging(engine.keyspace);
-    const reader = new RdbReader(databases ?? staging.databases, engine.config.values, {
-      keepsExpired: true,
-      ...options,
-    });
+    const reader = new RdbReader(staging.databases, engine.config.values, { keepsExpired: true });
     reader.push(Region.over(bytes), 0, bytes.length);
     return { staging, reader };
   }
@@ -155,13 +152,6 @@ describe("loading", () => {
     loadRdb(engine, file(9, entry("s", stream)));
     expect(await call("XREVRANGE", "s", "+", "-", "COUNT", 1)).toEqual([["1-1000", ["n".repeat(4000), "v"]]]);
     expect(engine.keyspace.storage.heap.usedBytes).toBeLessThan(30_000);
-  });
-
-  test("into the live databases can replace their keys", async () => {
-    const { engine, call } = await start();
-    await call("MSET", "a", "old", "b", "old");
-    const { reader } = begin(engine, file(9, text("a"), text("c")), engine.keyspace.databases, { replacesKeys: true });
-    expect([reader.step(new Budget(Infinity)), await call("MGET", "a", "b", "c")]).toEqual(["done", ["v", "old", "v"]]);
   });
 
   test.each([10, 30_000, 2 ** 32])(

@@ -55,16 +55,9 @@ export class FileLoader {
 
   /** Replaces the server's function libraries by those of the RDB data, unless it fails. */
   replaceLibraries(): void {
-    const registry = this.engine.feature(FunctionRegistry);
-    const loadAll = (sources: readonly string[]): void => {
-      registry.clear();
-      for (const source of sources) registry.load(source, false);
-    };
-    const previous = registry.libraries.map(({ source }) => source);
     try {
-      loadAll(this.snapshot?.libraries ?? []);
+      this.engine.feature(FunctionRegistry).restore(this.snapshot?.libraries ?? [], "FLUSH");
     } catch (error) {
-      loadAll(previous);
       if (!(error instanceof CommandError)) throw error;
       throw new FileFault(this.path, 0, `a function library does not load: ${error.message}`, "snapshot");
     }

@@ -5,7 +5,7 @@ import { Damage } from "./format.ts";
 
 /** Ends a listpack, a ziplist and a zipmap. */
 export const END_MARK = 0xff;
-export const UNCOUNTED = -1;
+const UNCOUNTED = -1;
 
 /** Reads the items of one of Redis's compact encodings in turn, and checks each against the bounds. */
 export abstract class Items {

@@ -26,11 +26,6 @@ export class KeyBatch {
   /** Where each starts in the input. */
   private readonly offsets = new Float64Array(BATCH_KEYS);
   private readonly key = new Slice();
-  private readonly replacesKeys: boolean;
-
-  constructor(replacesKeys: boolean) {
-    this.replacesKeys = replacesKeys;
-  }
 
   add(db: Database, key: Slice, record: Handle, offset: number): void {
     this.records[this.count] = record;
@@ -48,9 +43,7 @@ export class KeyBatch {
       this.entered = i;
       db.records.key(records[i], key).hash = hashes[i];
       if (db.table.slots !== undefined) key.slot = parts[i];
-      const old = entries.find(key);
-      if (old !== NONE && !this.replacesKeys) throw new DuplicateKey(key, this.offsets[i]);
-      if (old !== NONE) db.remove(key, old);
+      if (entries.find(key) !== NONE) throw new DuplicateKey(key, this.offsets[i]);
       db.insert(key, records[i]);
     }
     this.count = 0;

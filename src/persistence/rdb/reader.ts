@@ -21,8 +21,6 @@ import { ValueReader } from "./value-reader.ts";
 export interface ReadOptions {
   /** A log or a primary goes on from exactly the keys that were saved, and deletes the expired ones itself. */
   readonly keepsExpired: boolean;
-  /** A key that the databases already have is replaced, rather than taken for damage. */
-  readonly replacesKeys?: boolean;
 }
 
 /** Data that cannot be loaded. The message says why and where. */
@@ -83,7 +81,7 @@ export class RdbReader {
   private readonly steps = this.read();
   private readonly checksum: Crc64 | undefined;
   private readonly values: ValueReader;
-  private readonly batch: KeyBatch;
+  private readonly batch = new KeyBatch();
   private readonly keyspace: Keyspace;
   private readonly databases: readonly Database[];
   private readonly keepsExpired: boolean;
@@ -95,7 +93,6 @@ export class RdbReader {
     this.keepsExpired = options.keepsExpired;
     this.checksum = settings.rdbchecksum ? new Crc64() : undefined;
     this.values = new ValueReader(this.keyspace, settings, this.input, new Pack(this.keyspace.storage.hasher));
-    this.batch = new KeyBatch(options.replacesKeys ?? false);
     this.keyspace.pinCount++;
   }
 

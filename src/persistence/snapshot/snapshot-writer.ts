@@ -229,9 +229,9 @@ export class SnapshotWriter {
 }
 
 /** An RDB file without keys, all at once. */
-export function writeKeyless(engine: Engine, sink: SnapshotSink, aux: AuxFields, hasLibraries: boolean): void {
+export function writeKeyless(engine: Engine, sink: SnapshotSink, hasLibraries: boolean): void {
   const spool = new Spool(sink, engine.config.values.rdbcompression, engine.config.values.rdbchecksum);
-  writeHeader(engine, spool.output, aux, hasLibraries);
+  writeHeader(engine, spool.output, {}, hasLibraries);
   spool.end();
 }
 

@@ -26,7 +26,7 @@ interface Node {
 }
 
 /** Why a node with the record `own` must not take data from a source that shows this one, if it must not. */
-export function fenceAgainst(own: GroupRecord | undefined, shown: GroupRecord | undefined): string | undefined {
+function fenceAgainst(own: GroupRecord | undefined, shown: GroupRecord | undefined): string | undefined {
   if (own === undefined || (!isClosed(own) && (!isClosed(shown) || shown.group !== own.group))) return undefined;
   if (shown === undefined) return "it is not serving as this group's primary";
   if (shown.group !== own.group) return "it is of another group";

@@ -29,7 +29,7 @@ class Follower {
 }
 
 /** The voters one step nearer to the manager's list, if a majority of those is connected (rule 13). */
-export function nextVoters(present: readonly string[], { voters, connected }: View): readonly string[] | undefined {
+function nextVoters(present: readonly string[], { voters, connected }: View): readonly string[] | undefined {
   const additions = voters.filter((id) => !present.includes(id) && connected.has(id)).map((id) => [...present, id]);
   const removals = present.filter((id) => !voters.includes(id)).map((id) => present.filter((other) => other !== id));
   return voters.length === 0 ? undefined : [...additions, ...removals].find((list) => isMajority(connected, list));

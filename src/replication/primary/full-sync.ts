@@ -67,7 +67,7 @@ export class FullSync implements SnapshotSink {
     this.engine.effects.flush();
     this.begin();
     try {
-      writeKeyless(this.engine, this, {}, hasLibraries);
+      writeKeyless(this.engine, this, hasLibraries);
       this.end(undefined);
     } catch (error) {
       this.end(error as Error);
