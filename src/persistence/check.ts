@@ -4,9 +4,9 @@ import type { Engine } from "../engine/engine.ts";
 import { FunctionRegistry } from "../scripting/function-registry.ts";
 import { LogFolder } from "./aof/log-folder.ts";
 import type { Manifest } from "./aof/manifest.ts";
-import { Claim } from "./claim.ts";
 import { DataError, FileFault } from "./data-error.ts";
 import { FileLoader } from "./file-loader.ts";
+import { FileLock } from "./file-lock.ts";
 import { copyInto, replaceFile } from "./replace-file.ts";
 import { cut } from "./restore.ts";
 import { writeSnapshot } from "./snapshot-file.ts";
@@ -18,7 +18,7 @@ type Print = (line: string) => void;
 interface Subject {
   readonly paths: readonly string[];
   /** What a server that uses the files has locked. */
-  readonly claimedPath: string;
+  readonly lockedPath: string;
   readonly log?: { folder: LogFolder; manifest: Manifest };
 }
 
@@ -31,11 +31,11 @@ function subjectOf(engine: Engine, path: string): Subject {
   const paths = manifest?.parts.map((part) => (folder as LogFolder).pathOf(part.name)) ?? [];
   if (folder && manifest && (path === folder.manifestPath || paths.includes(path))) {
     describeLog(engine, paths);
-    return { paths, claimedPath: folder.pathOf(name as string), log: { folder, manifest } };
+    return { paths, lockedPath: folder.pathOf(name as string), log: { folder, manifest } };
   }
   if (!platform.files.exists(path)) throw new DataError(`there is no file ${path}`);
   if (platform.files.isFolder(path)) throw new DataError(`${path} is a folder. For a log, name its .manifest file`);
-  return { paths: [path], claimedPath: path };
+  return { paths: [path], lockedPath: path };
 }
 
 /** Leaves in the engine what comes before the fault. */
@@ -101,11 +101,11 @@ function* repair(engine: Engine, { paths, log }: Subject, fault: FileFault, prin
 
 /** Returns whether the file is sound, or has been made so. The engine's data is lost. */
 export function checkFile(engine: Engine, path: string, repairs: boolean, print: Print): boolean {
-  const claim = new Claim(engine.platform.files);
+  const lock = new FileLock(engine.platform.files);
   try {
     for (;;) {
       const subject = subjectOf(engine, path);
-      if (repairs) claim.take(subject.claimedPath);
+      if (repairs) lock.take(subject.lockedPath);
       const fault = findFault(engine, subject, print);
       if (fault === undefined) break;
       print(fault.message);
@@ -121,7 +121,7 @@ export function checkFile(engine: Engine, path: string, repairs: boolean, print:
       runBlocking(repair(engine, subject, fault, print));
     }
   } finally {
-    claim.release();
+    lock.release();
   }
   print(`OK: ${engine.keyspace.keyCount} keys`);
   return true;

@@ -104,8 +104,8 @@ export class DataFiles implements Persistence {
     this.operation?.cancel();
     saver.cancel();
     this.operate(log.close(), () => {
-      log.claim.release();
-      saver.claim.release();
+      log.lock.release();
+      saver.lock.release();
       done();
     });
   }

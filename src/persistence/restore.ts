@@ -13,11 +13,11 @@ export function* restoreAtStart(engine: Engine, loading: Loading, log: AppendOnl
   const { appendonly, save, dir, dbfilename } = engine.config.values;
   const { folder } = log;
   if (appendonly || save.length > 0) {
-    saver.claim.take(saver.path);
+    saver.lock.take(saver.path);
     removeTemporaries(engine.platform.files, dir, (name) => name === dbfilename);
   }
   if (appendonly) {
-    folder.claim(log.claim);
+    folder.lock(log.lock);
     folder.removeTemporaries();
     folder.refuseOrphans();
   }

@@ -3,7 +3,7 @@ import type { Engine } from "../engine/engine.ts";
 import type { Restriction } from "../engine/restrictions.ts";
 import { CommandError } from "../protocol/errors.ts";
 import type { AppendOnlyLog } from "./aof/append-only-log.ts";
-import { Claim } from "./claim.ts";
+import { FileLock } from "./file-lock.ts";
 import { replaceFile } from "./replace-file.ts";
 import type { SnapshotTicket } from "./snapshot/snapshots.ts";
 import { writeSnapshot } from "./snapshot-file.ts";
@@ -25,7 +25,7 @@ const CANNOT_SAVE: Restriction = {
 
 /** Writes the snapshot file: when asked to, and at the save points. */
 export class Saver {
-  readonly claim: Claim;
+  readonly lock: FileLock;
   /** The background save, and its snapshot once that has begun. `startedMs` is by `platform.clock`. */
   running: { task: Task; startedMs: number; ticket?: SnapshotTicket } | undefined = undefined;
   /** By the data's clock. */
@@ -40,7 +40,7 @@ export class Saver {
   constructor(engine: Engine, log: AppendOnlyLog) {
     this.engine = engine;
     this.log = log;
-    this.claim = new Claim(engine.platform.files);
+    this.lock = new FileLock(engine.platform.files);
     this.lastSaveMs = engine.keyspace.nowMs;
     for (const name of ["save", "stop-writes-on-bgsave-error"] as const)
       engine.config.watch(name, () => this.restrict());
@@ -116,7 +116,7 @@ export class Saver {
     let { changeCount } = engine.keyspace;
     let { offset } = engine.effects;
     engine.stats.saves++;
-    this.claim.take(path);
+    this.lock.take(path);
     if (readyPath !== undefined) {
       engine.platform.files.rename(readyPath, path);
       yield (done) => engine.platform.files.syncFolder(dirname(path), done);

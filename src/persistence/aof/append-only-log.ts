@@ -3,7 +3,7 @@ import type { Committer } from "../../engine/commit/commit-gate.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { encodeUtf8 } from "../../memory/bytes.ts";
 import { CommandError } from "../../protocol/errors.ts";
-import { Claim } from "../claim.ts";
+import { FileLock } from "../file-lock.ts";
 import type { SnapshotTicket } from "../snapshot/snapshots.ts";
 import { writeSnapshot } from "../snapshot-file.ts";
 import { Conditions, runBlocking, type Step, type Steps, Task } from "../steps.ts";
@@ -27,7 +27,7 @@ function ignoreEffects(): void {}
  */
 export class AppendOnlyLog implements RewriteOwner {
   readonly conditions = new Conditions();
-  readonly claim: Claim;
+  readonly lock: FileLock;
   isOn = false;
   writer: LogWriter | undefined = undefined;
   rewrite: Rewrite | undefined = undefined;
@@ -58,7 +58,7 @@ export class AppendOnlyLog implements RewriteOwner {
 
   constructor(engine: Engine) {
     this.engine = engine;
-    this.claim = new Claim(engine.platform.files);
+    this.lock = new FileLock(engine.platform.files);
     engine.scheduler.afterEffects(() => {
       if (this.writer === undefined && this.rewrite === undefined) return;
       this.writer?.flush();
@@ -175,10 +175,10 @@ export class AppendOnlyLog implements RewriteOwner {
   }
 
   startRewrite(base: Base | "none" = this.snapshotBase()): void {
-    const { folder, claim, engine } = this;
+    const { folder, lock, engine } = this;
     const rewrite = new Rewrite(engine, folder, this.isOn, this);
     function* steps(): Steps {
-      folder.claim(claim);
+      folder.lock(lock);
       yield* rewrite.run(base === "none" ? undefined : base);
     }
     if (base !== "none") engine.stats.logRewrites++;
@@ -234,7 +234,7 @@ export class AppendOnlyLog implements RewriteOwner {
     if (this.rewrite?.phase === "named") return folder.syncNames();
     const { parts = [], partner } = folder.readManifest() ?? {};
     if (parts.length === 0 || partner?.name !== snapshotName) return;
-    folder.claim(this.claim);
+    folder.lock(this.lock);
     // In one go, so that no rewrite can end in between.
     runBlocking(folder.setAside(partner));
     engine.log.notice(

@@ -1,8 +1,8 @@
 import { basename, join } from "node:path";
 import type { Files } from "../../platform/files.ts";
 import type { Platform } from "../../platform/platform.ts";
-import type { Claim } from "../claim.ts";
 import { DataError } from "../data-error.ts";
+import type { FileLock } from "../file-lock.ts";
 import { removeGarbage, removeTemporaries, replaceFile } from "../replace-file.ts";
 import type { Step, Steps } from "../steps.ts";
 import { formatManifest, type Manifest, type Part, type Partner, parseManifest } from "./manifest.ts";
@@ -38,12 +38,12 @@ export class LogFolder {
   }
 
   /** Makes the folder if need be, and locks the log. */
-  claim(claim: Claim): void {
+  lock(lock: FileLock): void {
     const { files } = this;
     files.makeFolder(this.path);
     const lockPath = this.pathOf(`${this.name}.lock`);
     if (!files.exists(lockPath)) files.open(lockPath, "create").close();
-    claim.take(this.pathOf(this.name));
+    lock.take(this.pathOf(this.name));
   }
 
   /** Throws if there are writes here that no manifest accounts for. We write a manifest before any other file. */

@@ -11,7 +11,7 @@ import { CommandError, SYNTAX_ERROR } from "../../protocol/errors.ts";
 import { splitWords } from "../../protocol/words.ts";
 import { isId } from "../in-sync/records.ts";
 import { nameOfReplica, type Offer } from "../primary/replica.ts";
-import type { Claim } from "../primary/replicas.ts";
+import type { Position } from "../primary/replicas.ts";
 import type { Replication } from "../replication.ts";
 import { replicationOf, replyWhenClaimed } from "./access.ts";
 
@@ -40,7 +40,7 @@ function claimHandover(call: Call, id: string): void {
   replyWhenClaimed(call, false);
 }
 
-function attach(call: Call, claim: Claim | undefined): void {
+function attach(call: Call, position: Position | undefined): void {
   const { client } = call;
   const { failover, primary, isLinkUp, replicas, inSync } = replicationOf(call);
   if (failover.state !== "no-failover") throw new CommandError("NOMASTERLINK Can't SYNC while failing over");
@@ -48,7 +48,7 @@ function attach(call: Call, claim: Claim | undefined): void {
     throw new CommandError("NOMASTERLINK Can't SYNC while not connected with my master");
   if (client.io.output.length > 0) throw new CommandError("ERR SYNC and PSYNC are invalid with pending output");
   inSync.handshake.check(replicas.offerOf(client));
-  inSync.handshake.welcome(replicas.attach(client, claim));
+  inSync.handshake.welcome(replicas.attach(client, position));
 }
 
 const sync = defineCommand({

@@ -17,7 +17,7 @@ const TOO_FEW: Restriction = {
 };
 
 /** What a replica has, by its PSYNC. */
-export interface Claim {
+export interface Position {
   readonly id: string;
   readonly offset: number;
 }
@@ -102,13 +102,13 @@ export class Replicas {
     this.record();
   }
 
-  /** For PSYNC and, without a claim, SYNC. */
-  attach(client: Client, claim: Claim | undefined): Replica {
+  /** For PSYNC and, without a position, SYNC. */
+  attach(client: Client, position: Position | undefined): Replica {
     const { engine, history } = this;
     const { stats, log, config } = engine;
-    const replica = new Replica(engine, history, client, { ...this.offerOf(client) }, claim !== undefined);
-    const isResuming = claim !== undefined && claim.id !== "?" && replica.offer.wantsStream;
-    const gap = isResuming ? history.gapTo(claim.id, claim.offset) : "it has asked for one";
+    const replica = new Replica(engine, history, client, { ...this.offerOf(client) }, position !== undefined);
+    const isResuming = position !== undefined && position.id !== "?" && replica.offer.wantsStream;
+    const gap = isResuming ? history.gapTo(position.id, position.offset) : "it has asked for one";
     if (replica.offer.wantsStream) this.ensureHistory();
     history.isIdShared = true;
     if (this.byClient.size === 0) this.pingedMs = engine.platform.clock.nowMs();
@@ -117,7 +117,7 @@ export class Replicas {
     this.byClient.set(client, replica);
     if (isResuming && gap === undefined) {
       stats.partialSyncs++;
-      replica.continueFrom(claim.offset);
+      replica.continueFrom(position.offset);
       log.notice(`Replica ${replica.name} goes on by partial resync, with ${replica.owedBytes} bytes of the backlog`);
     } else {
       if (isResuming) stats.refusedPartialSyncs++;

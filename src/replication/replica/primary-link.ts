@@ -157,8 +157,8 @@ export class PrimaryLink {
     yield* wire.until(() => !replicas.recorder.isOn && !files.loading?.isRunning);
     history.undoUnusedBranch();
     const canResume = history.backlog !== undefined && history.deviation !== "broken";
-    const claim = canResume ? [history.id, history.offset + 1] : ["?", -1];
-    wire.send(["PSYNC", ...claim, ...(this.handover === undefined ? [] : ["FAILOVER"])]);
+    const position = canResume ? [history.id, history.offset + 1] : ["?", -1];
+    wire.send(["PSYNC", ...position, ...(this.handover === undefined ? [] : ["FAILOVER"])]);
     const reply = yield* wire.line();
     const [verdict, id, offset] = reply.split(" ");
     const point = verdict === "+FULLRESYNC" ? parsePoint(id, offset, "0") : undefined;

@@ -2,7 +2,7 @@ import type { Files } from "../platform/files.ts";
 import { DataError } from "./data-error.ts";
 
 /** This server's lock on its snapshot or its log, which follows when the settings name another. */
-export class Claim {
+export class FileLock {
   private path: string | undefined = undefined;
   private unlock: (() => void) | undefined = undefined;
   private readonly files: Files;
