@@ -241,6 +241,37 @@ describe("older data never comes back over newer", () => {
     expect([await next("GET", "k"), await next("LRANGE", "list", 0, -1)]).toEqual(["1", ["new"]]);
   });
 
+  test("even if the log was set aside by a save that then failed to sync that", async () => {
+    const { machine, disk, call } = await started();
+    await call("SET", "k", "logged");
+    await call("CONFIG", "SET", "appendonly", "no");
+    await call("SET", "k", "saved");
+    let isRenamed = false;
+    disk.beforeChange = (operation, path) => {
+      isRenamed ||= operation === "rename" && path.endsWith(".manifest");
+      return isRenamed && operation === "syncFolder" && "EIO";
+    };
+    expect(await call("SAVE")).toEqual({ error: expect.stringContaining("EIO") });
+    disk.beforeChange = () => {};
+    expect(await call("SAVE")).toBe("OK");
+    expect(await afterPowerCut(machine, "GET", "k")).toBe("saved");
+  });
+
+  test("even if a rewrite fails during the save", async () => {
+    const { machine, disk, call } = await started();
+    await call("SET", "k", "logged");
+    await call("CONFIG", "SET", "appendonly", "no", "rdb-key-save-delay", 500_000);
+    await call("MSET", "k", "saved", "other", 1);
+    await call("BGSAVE");
+    await call("MSET", "a", 1, "b", 1);
+    disk.beforeChange = (operation, path) => operation === "create" && path.startsWith(LOG) && "ENOSPC";
+    await call("BGREWRITEAOF");
+    disk.beforeChange = () => {};
+    expect(await info(call)).toMatchObject({ aof_last_bgrewrite_status: "err", rdb_bgsave_in_progress: "1" });
+    await machine.run(machine.sleep(5000));
+    expect(await afterPowerCut(machine, "GET", "k")).toBe("saved");
+  });
+
   test("another server's log in the same folder is neither loaded nor set aside", async () => {
     const { machine, call } = await started();
     await call("SET", "k", 1);

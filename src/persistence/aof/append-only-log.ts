@@ -233,7 +233,9 @@ export class AppendOnlyLog implements RewriteOwner {
     // A newer log has just taken the old one's place, which a crash must not undo now.
     if (this.rewrite?.phase === "named") return folder.syncNames();
     const { parts = [], partner } = folder.readManifest() ?? {};
-    if (parts.length === 0 || partner?.name !== snapshotName) return;
+    if (partner?.name !== snapshotName) return;
+    // The save that set the log aside may have failed before that was on disk.
+    if (parts.length === 0) return folder.syncNames();
     folder.lock(this.lock);
     // In one go, so that no rewrite can end in between.
     runBlocking(folder.setAside(partner));
@@ -290,7 +292,8 @@ export class AppendOnlyLog implements RewriteOwner {
   private dropWriter(loss?: Error): void {
     this.writer?.close();
     this.writer = undefined;
-    this.endChangeCount = this.engine.keyspace.changeCount - 1;
+    // Files that had no writer end where they did.
+    this.endChangeCount = Math.min(this.endChangeCount, this.engine.keyspace.changeCount - 1);
     if (this.committer !== undefined) this.loss ??= loss;
   }
 
