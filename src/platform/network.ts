@@ -4,6 +4,11 @@ import type { Region } from "../memory/region.ts";
 export type Address = { host: string; port: number };
 export type Endpoint = Address | { path: string };
 
+/** Of a connection's `host:port`. An IPv4 address that came through an IPv6 socket is given plainly. */
+export function hostOf(address = ""): string {
+  return address.replace(/^\[(::ffff:(?=\d+\.))?|\]?:\d+$/g, "");
+}
+
 /** What a connection tells its owner. */
 export interface ConnectionEvents {
   /** The first `length` bytes of `region` arrived. They are overwritten after the call. */

@@ -1,6 +1,7 @@
 import { ConfigError } from "../engine/config/option.ts";
 import { OutgoingTls } from "../engine/tls.ts";
 import { Alarm } from "../platform/alarm.ts";
+import { hostOf } from "../platform/network.ts";
 import { CommandError } from "../protocol/errors.ts";
 import { Link, type LinkOwner, type LinkReply, type LinkWord } from "../protocol/link.ts";
 import { shortIdOf } from "../replication/in-sync/sentinel-hello.ts";
@@ -165,7 +166,7 @@ export class Watch {
     this.failureCount++;
     this.link = this.dial("cmd", {
       onConnect: ({ localAddress }) => {
-        this.localIp = localAddress.replace(/^\[|\]?:\d+$/g, "");
+        this.localIp = hostOf(localAddress);
         this.openedMs = this.alarm.nowMs;
         for (const member of this.members) member.onOpen();
         this.ping();

@@ -1,5 +1,5 @@
 import { Region } from "../../memory/region.ts";
-import type { Connection, ConnectionEvents, Dialing } from "../../platform/network.ts";
+import { type Connection, type ConnectionEvents, type Dialing, hostOf } from "../../platform/network.ts";
 import { InputBuffer, MAX_INPUT_BYTES } from "../../protocol/input-buffer.ts";
 import type { ClusterNode } from "../node.ts";
 import type { Bus } from "./bus.ts";
@@ -8,10 +8,6 @@ import { HEADER_BYTES } from "./packet.ts";
 
 /** Small packets are joined up to this size, to share a system call. */
 const BATCH_BYTES = 256 * 1024;
-
-function ipOf(address = ""): string {
-  return address.replace(/^\[(::ffff:(?=\d+\.))?|\]?:\d+$/g, "");
-}
 
 /** One connection of the bus. Two nodes have two: each sends its pings on the one that it has opened. */
 export class Link implements ConnectionEvents {
@@ -48,11 +44,11 @@ export class Link implements ConnectionEvents {
   }
 
   get remoteIp(): string {
-    return ipOf(this.connection?.remoteAddress);
+    return hostOf(this.connection?.remoteAddress);
   }
 
   get localIp(): string {
-    return ipOf(this.connection?.localAddress);
+    return hostOf(this.connection?.localAddress);
   }
 
   open(connection: Connection): void {

@@ -3,6 +3,7 @@ import type { Engine } from "../../engine/engine.ts";
 import type { Peer } from "../../engine/replication.ts";
 import { writeText } from "../../memory/bytes.ts";
 import { Slice } from "../../memory/slice.ts";
+import { hostOf } from "../../platform/network.ts";
 import type { History } from "../history.ts";
 import type { GroupRecord } from "../in-sync/records.ts";
 import type { SpillBuffer } from "../spill-buffer.ts";
@@ -27,12 +28,12 @@ export class Offer {
   nodeId: string | undefined = undefined;
 }
 
-function hostOf({ connection }: Client, offer: Offer): string {
-  return offer.host ?? connection.remoteAddress.replace(/^\[?(.*?)\]?:\d+$/, "$1");
+function announcedHost({ connection }: Client, offer: Offer): string {
+  return offer.host ?? hostOf(connection.remoteAddress);
 }
 
 export function nameOfReplica(client: Client, offer: Offer): string {
-  return `${hostOf(client, offer)}:${offer.port || "<unknown-replica-port>"}`;
+  return `${announcedHost(client, offer)}:${offer.port || "<unknown-replica-port>"}`;
 }
 
 /** A client that has sent SYNC or PSYNC. It is sent a snapshot if it needs one, and then the stream from the backlog. */
@@ -74,7 +75,7 @@ export class Replica implements Peer, Recipient {
   }
 
   get host(): string {
-    return hostOf(this.client, this.offer);
+    return announcedHost(this.client, this.offer);
   }
 
   get name(): string {
