@@ -272,6 +272,33 @@ describe("older data never comes back over newer", () => {
     expect(await afterPowerCut(machine, "GET", "k")).toBe("saved");
   });
 
+  const failSyncsAndRewrites = (operation: string, path: string) =>
+    path.includes(operation === "sync" ? "incr" : "base") && "EIO";
+
+  test("even if the log's sync fails during the save", async () => {
+    const { machine, disk, call } = await started({ appendfsync: "everysec", "rdb-key-save-delay": 100_000 });
+    await call("SET", "k", "logged");
+    await call("WAITAOF", 1, 0, 0);
+    await call("MSET", "k", "saved", "other", 1);
+    await call("BGSAVE");
+    await call("MSET", "a", 1, "b", 1);
+    disk.beforeChange = failSyncsAndRewrites;
+    await machine.run(machine.sleep(5000));
+    expect(await info(call)).toMatchObject({ rdb_bgsave_in_progress: "0", rdb_last_bgsave_status: "ok" });
+    expect(await afterPowerCut(machine, "GET", "k")).toBe("saved");
+  });
+
+  test("even if the log's next sync fails after the save", async () => {
+    const { machine, disk, call } = await started({ appendfsync: "everysec" });
+    await call("SET", "k", "logged");
+    await call("WAITAOF", 1, 0, 0);
+    await call("SET", "k", "saved");
+    await call("SAVE");
+    disk.beforeChange = failSyncsAndRewrites;
+    await machine.run(machine.sleep(5000));
+    expect(await (await machine.after("kill").start())("GET", "k")).toBe("saved");
+  });
+
   test("another server's log in the same folder is neither loaded nor set aside", async () => {
     const { machine, call } = await started();
     await call("SET", "k", 1);

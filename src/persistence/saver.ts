@@ -131,7 +131,7 @@ export class Saver {
     }
     // A start prefers the log, so the save is done only once that has caught up or has been set aside.
     yield this.log.syncing(offset);
-    if (path === this.path) this.log.yieldTo(changeCount, dbfilename);
+    if (path === this.path) this.log.yieldTo(changeCount, offset, dbfilename);
     this.savedChangeCount = changeCount;
     this.lastSaveMs = engine.platform.dataClock.nowMs();
     this.hasFailed = false;

@@ -127,6 +127,7 @@ export class SimulatedDisk implements Files {
     }
     const inode = this.inode(path);
     let isOpen = true;
+    let [begunSyncs, storedTurn] = [0, 0];
     const use = (isChange: boolean): void => {
       if (!isOpen || (isChange && mode === "read")) throw new Error(`${path} is not open for this`);
     };
@@ -148,7 +149,12 @@ export class SimulatedDisk implements Files {
       sync: (done) => {
         use(true);
         const { contents } = inode;
-        this.perform(() => this.sync(path, inode, contents), done);
+        const turn = ++begunSyncs;
+        this.perform(() => {
+          // One that a later sync has overtaken must not put older bytes back.
+          this.sync(path, inode, turn > storedTurn ? contents : inode.synced);
+          storedTurn = Math.max(storedTurn, turn);
+        }, done);
       },
       close() {
         use(false);

@@ -139,7 +139,7 @@ export async function runClusterTool(args: string[]): Promise<void> {
     throw new ToolError(`wrong arguments\n${USAGE}`);
   const stray = Object.keys(values).find((option) => !(option in COMMON_OPTIONS) && !tool.options.includes(option));
   if (stray !== undefined) throw new ToolError(`"${name}" has no option --${stray}`);
-  const { user, password = process.env.REDISCLI_AUTH, timeout = "60" } = values;
+  const { user, password = process.env.REDISCLI_AUTH || undefined, timeout = "60" } = values;
   if (user !== undefined && password === undefined) throw new ToolError("--user needs a password");
   const session: Session = {
     credentials: [user, password].filter((word) => word !== undefined).map(encodeUtf8),

@@ -42,6 +42,8 @@ export class AppendOnlyLog implements RewriteOwner {
   baseBytes = 0;
   /** The keyspace's `changeCount` at which the files end, while there is no writer. */
   endChangeCount = -1;
+  /** The effect log's offset at which the files end, if a failed sync has cut them short. */
+  private cutOffset = Infinity;
   outrankedSeconds = 0;
   /** Whether a snapshot file is being written, for `no-appendfsync-on-rewrite`. */
   isSaving = false;
@@ -225,11 +227,11 @@ export class AppendOnlyLog implements RewriteOwner {
     this.committer = this.loss = this.reportedFailure = undefined;
   }
 
-  /** A snapshot file with the data as of `changeCount` has been stored. If the log is older, it must never be loaded. */
-  yieldTo(changeCount: number, snapshotName: string): void {
+  /** A snapshot file with the data as of `changeCount` and `offset` is stored. An older log must never be loaded. */
+  yieldTo(changeCount: number, offset: number, snapshotName: string): void {
     const { folder, rewrite, engine } = this;
     if (rewrite !== undefined && !rewrite.records && rewrite.changeCount < changeCount) this.cancelRewrite();
-    if (this.endChangeCount >= changeCount) return;
+    if (this.endChangeCount >= changeCount && this.cutOffset >= offset) return;
     // A newer log has just taken the old one's place, which a crash must not undo now.
     if (this.rewrite?.phase === "named") return folder.syncNames();
     const { parts = [], partner } = folder.readManifest() ?? {};
@@ -253,7 +255,10 @@ export class AppendOnlyLog implements RewriteOwner {
 
   onProgress(): void {
     const { writer, rewrite } = this;
-    if (writer?.syncError !== undefined) this.dropWriter(writer.syncError);
+    if (writer?.syncError !== undefined) {
+      this.cutOffset = writer.syncedOffset;
+      this.dropWriter(writer.syncError);
+    }
     if (rewrite?.writer?.failure !== undefined && rewrite.phase === "building")
       this.cancelRewrite(rewrite.writer.failure);
     this.report();
@@ -282,7 +287,7 @@ export class AppendOnlyLog implements RewriteOwner {
     this.writer?.close();
     this.writer = writer;
     this.loss = undefined;
-    this.endChangeCount = Infinity;
+    this.endChangeCount = this.cutOffset = Infinity;
     if (this.committer !== undefined) return;
     this.committer = this.engine.gate.join();
     this.promisedOffset = this.engine.effects.offset;
@@ -318,6 +323,7 @@ export class AppendOnlyLog implements RewriteOwner {
       this.sealedBytes = rewrite.baseBytes;
       this.baseBytes = rewrite.baseBytes;
       this.endChangeCount = rewrite.changeCount;
+      this.cutOffset = Infinity;
       if (rewrite.writer !== undefined) this.adopt(rewrite.writer);
       if (rewrite.baseBytes > 0) this.lastRewriteMs = platform.clock.nowMs() - rewrite.startedMs;
       if (rewrite.baseBytes > 0) log.notice(`The append-only log has a new base of ${rewrite.baseBytes} bytes`);

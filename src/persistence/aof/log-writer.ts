@@ -55,6 +55,9 @@ export class LogWriter {
   /** What is to be synced without waiting for the policy's interval. */
   private urgentOffset = 0;
   private syncedSize: number;
+  /** What `syncNow` has synced, and how much of that no other sync can still call into doubt. */
+  private forcedSize = 0;
+  private confirmedSize = 0;
   private syncStartedMs: number;
   private expectsMore = false;
   private gatheringSinceMs = Infinity;
@@ -141,6 +144,8 @@ export class LogWriter {
     this.writePending();
     try {
       this.file.sync();
+      this.forcedSize = this.size;
+      if (!this.isSyncing) this.confirmedSize = this.size;
     } catch (error) {
       this.noteSpoilt(error as Error);
     }
@@ -254,6 +259,7 @@ export class LogWriter {
 
   private noteSynced(size: number, offset: number): void {
     this.syncedSize = size;
+    this.confirmedSize = this.forcedSize;
     this.syncedOffset = offset;
     this.safeOffset = Math.max(this.safeOffset, offset);
   }
@@ -261,7 +267,7 @@ export class LogWriter {
   private noteSpoilt(error: Error): void {
     this.syncError = error;
     // A restart would read these bytes from the kernel's cache, and build on what the disk does not have.
-    this.cutBackTo(this.syncedSize);
+    this.cutBackTo(Math.max(this.syncedSize, this.confirmedSize));
   }
 
   private cutBackTo(size: number): void {
