@@ -3,6 +3,9 @@ import { Catalog } from "./catalog.ts";
 import type { Definition } from "./schema/definition.ts";
 import type { SearchIndex } from "./search-index.ts";
 
+/** Some of RediSearch's commands spell it so, and clients compare the text. */
+export const UNKNOWN_INDEX = "Unknown Index name";
+
 /** Enough to finish a small index on the spot. */
 const IMMEDIATE_UNITS = 16_384;
 

@@ -36,7 +36,8 @@ function feedNearestFirst(scope: DocumentScope, first: Stage, execution: Executi
   const rows: Row[] = [];
   for (let id = execution.next(0); id !== END; id = execution.next(id))
     rows.push(scope.enter(scope.newRow(), id, execution));
-  const distanceOf = ({ id }: Row): number => execution.yields.get(distanceName)?.get(id) ?? Infinity;
+  const distances = execution.yields.get(distanceName);
+  const distanceOf = ({ id }: Row): number => distances?.get(id) ?? Infinity;
   rows.sort((a, b) => distanceOf(a) - distanceOf(b)).every((row) => first.push(row));
 }
 

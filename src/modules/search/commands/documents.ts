@@ -1,16 +1,15 @@
 import { defineCommand, type Reply, type Slice } from "../../../module-api/index.ts";
-import { readingIndex } from "../access.ts";
+import { readingIndex, UNKNOWN_INDEX } from "../access.ts";
 import type { Text } from "../request/collect.ts";
 import { writeText } from "../request/reply.ts";
 import { hiddenNames } from "../schema/definition.ts";
 import type { SearchIndex } from "../search-index.ts";
 
-const UNKNOWN_INDEX = "Unknown Index name";
-
-function writeDocument(reply: Reply, { contents, definition, db }: SearchIndex, key: Slice): void {
-  const document = contents.documents.idOf(key) === 0 ? undefined : definition.source.open(db, key);
+function writeDocument(reply: Reply, index: SearchIndex, key: Slice): void {
+  const id = index.contents.documents.idOf(key);
+  const document = id === 0 ? undefined : index.open(id);
   if (document === undefined) return reply.null();
-  const hidden = hiddenNames(definition);
+  const hidden = hiddenNames(index.definition);
   const fields: Text[] = [];
   document.each(1, (name, value) => hidden.includes(name.toString()) || fields.push(name, value));
   reply.array(fields.length);

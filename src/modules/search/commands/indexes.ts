@@ -5,14 +5,12 @@ import {
   type ModuleCall,
   type ModuleCommand,
 } from "../../../module-api/index.ts";
-import { checkAccess, complete, findIndex } from "../access.ts";
+import { checkAccess, complete, findIndex, UNKNOWN_INDEX } from "../access.ts";
 import { remainingWords, unknownArgument } from "../arguments.ts";
 import { Catalog } from "../catalog.ts";
 import { parseDefinition } from "../schema/parse-definition.ts";
 import { parseFields } from "../schema/parse-fields.ts";
 import type { SearchIndex } from "../search-index.ts";
-
-const UNKNOWN_INDEX = "Unknown Index name";
 
 const create = defineCommand({
   name: "FT.CREATE",

@@ -1,12 +1,13 @@
 /** RediSearch logs and replicates each change of a definition in a form that does not mind being done already. */
 import { CommandError, type ModuleCommand } from "../../../module-api/index.ts";
+import { UNKNOWN_INDEX } from "../access.ts";
 
 /** How a command's error starts where its work is already done. */
 export const ALREADY_DONE: Readonly<Record<string, string>> = {
   "FT.CREATE": "Index already exists",
   "FT.ALTER": "Duplicate field in schema",
-  "FT.DROPINDEX": "Unknown Index name",
-  "FT.DROP": "Unknown Index name",
+  "FT.DROPINDEX": UNKNOWN_INDEX,
+  "FT.DROP": UNKNOWN_INDEX,
   "FT.ALIASADD": "Alias already exists",
   "FT.ALIASDEL": "Alias does not exist",
 };

@@ -1,5 +1,5 @@
 import { CommandError, defineCommand, type Reply } from "../../../module-api/index.ts";
-import { findIndex, readingIndex } from "../access.ts";
+import { findIndex, readingIndex, UNKNOWN_INDEX } from "../access.ts";
 import { TagField } from "../fields/tag.ts";
 import type { SearchIndex } from "../search-index.ts";
 import { foldCase, withFinalSigmas } from "../text/letter-case.ts";
@@ -26,7 +26,7 @@ const tagValues = defineCommand({
   since: "1.0.0",
   arity: 3,
   flags: ["readonly"],
-  run: readingIndex(({ reply }, args, index) => writeTags(reply, tagsOf(index, args.text())), "Unknown Index name"),
+  run: readingIndex(({ reply }, args, index) => writeTags(reply, tagsOf(index, args.text())), UNKNOWN_INDEX),
 });
 
 const updateSynonyms = defineCommand({

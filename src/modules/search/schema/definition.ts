@@ -1,5 +1,6 @@
 import type { Document, Path, Source } from "../documents/document.ts";
 import type { FieldSpec } from "../fields/field.ts";
+import { mapped } from "../mapped.ts";
 import type { Language } from "../text/languages.ts";
 
 export const INDEX_FLAGS = ["NOFREQS", "NOFIELDS", "NOOFFSETS", "NOHL", "MAXTEXTFIELDS"] as const;
@@ -32,5 +33,6 @@ export interface Definition {
 
 /** The fields that tell the index about a document, and are left out of replies. */
 export function hiddenNames({ languageField, scoreField, payloadField }: Definition): string[] {
-  return [languageField, scoreField, payloadField].filter((path) => path !== undefined).map(({ text }) => text);
+  const paths = [languageField, scoreField, payloadField].filter((path) => path !== undefined);
+  return mapped(paths, ({ text }) => text);
 }

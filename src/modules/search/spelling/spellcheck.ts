@@ -1,5 +1,5 @@
 import { type Arguments, CommandError, defineCommand, type ModuleHost, Slice } from "../../../module-api/index.ts";
-import { readingIndex } from "../access.ts";
+import { readingIndex, UNKNOWN_INDEX } from "../access.ts";
 import { unknownArgument } from "../arguments.ts";
 import { EditDistance } from "../query/edit-distance.ts";
 import { Execution } from "../query/execution.ts";
@@ -137,5 +137,5 @@ export const spellcheck = defineCommand({
   flags: ["readonly"],
   run: readingIndex((call, args, index) => {
     writeFindings(call.reply, new Checker(index, new SpellcheckRequest(call.host, args)).findings());
-  }, "Unknown Index name"),
+  }, UNKNOWN_INDEX),
 });
