@@ -141,6 +141,15 @@ describe("the log", () => {
     expect(await afterPowerCut(machine, "MGET", "old", "new", "k")).toEqual(["1", "1", "2"]);
   });
 
+  test("a WAITAOF that has timed out on a failed log leaves nothing behind", async () => {
+    const { machine, disk, call } = await started({ appendfsync: "everysec" });
+    disk.beforeChange = (operation) => operation === "sync" && "EIO";
+    await call("SET", "k", 1);
+    for (let i = 0; i < 20; i++) expect(await call("WAITAOF", 1, 0, 10)).toEqual([0, 0]);
+    await machine.run(machine.sleep(5000));
+    expect((machine.server.engine.persistence as DataFiles).log.conditions).toMatchObject({ waiters: { size: 0 } });
+  });
+
   test("CONFIG SET appendonly yes replies once the data is safe, or leaves the log off", async () => {
     const { machine, disk, call } = await started(NO_LOG);
     await call("SET", "k", 1);
@@ -297,6 +306,20 @@ describe("older data never comes back over newer", () => {
     disk.beforeChange = failSyncsAndRewrites;
     await machine.run(machine.sleep(5000));
     expect(await (await machine.after("kill").start())("GET", "k")).toBe("saved");
+  });
+
+  test("even if a sync that was under way during the save fails", async () => {
+    const { machine, disk, call } = await started({ appendfsync: "everysec" });
+    await call("SET", "k", "logged");
+    await call("WAITAOF", 1, 0, 0);
+    await machine.run(machine.sleep(2000));
+    await call("SET", "k", "saved");
+    const files = machine.server.engine.persistence as DataFiles;
+    expect(files.log.writer?.isSyncing).toBe(true);
+    files.save();
+    disk.beforeChange = failSyncsAndRewrites;
+    await machine.run(machine.sleep(5000));
+    expect(await afterPowerCut(machine, "GET", "k")).toBe("saved");
   });
 
   test("another server's log in the same folder is neither loaded nor set aside", async () => {

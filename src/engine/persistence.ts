@@ -35,8 +35,8 @@ export interface Persistence {
   whenLogging(done: Done): void;
   /** Whether the append-only log is on disk up to this offset of the effect log. */
   hasSynced(offset: number): boolean;
-  /** Syncs now, whatever `appendfsync` says, and calls back once `hasSynced` or once the log is off. */
-  whenSynced(offset: number, done: () => void): void;
+  /** Syncs now, whatever `appendfsync` says, and calls back once `hasSynced`, the log is off or the caller has left. */
+  whenSynced(offset: number, hasLeft: () => boolean, done: () => void): void;
   /** Both replace the data by what the files hold, and call back on a later turn. */
   reloadSnapshot(savesFirst: boolean, done: Done): void;
   reloadLog(done: Done): void;

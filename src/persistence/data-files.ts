@@ -174,10 +174,10 @@ export class DataFiles implements Persistence {
     return this.log.hasSynced(offset);
   }
 
-  whenSynced(offset: number, done: () => void): void {
+  whenSynced(offset: number, hasLeft: () => boolean, done: () => void): void {
     const { log, engine } = this;
     log.hurry(offset);
-    log.conditions.until(() => log.hasSynced(offset) || !engine.config.values.appendonly)(done);
+    log.conditions.until(() => log.hasSynced(offset) || !engine.config.values.appendonly || hasLeft())(done);
   }
 
   reloadSnapshot(savesFirst: boolean, done: Done): void {

@@ -231,7 +231,8 @@ export class AppendOnlyLog implements RewriteOwner {
   yieldTo(changeCount: number, offset: number, snapshotName: string): void {
     const { folder, rewrite, engine } = this;
     if (rewrite !== undefined && !rewrite.records && rewrite.changeCount < changeCount) this.cancelRewrite();
-    if (this.endChangeCount >= changeCount && this.cutOffset >= offset) return;
+    if (this.endChangeCount >= changeCount && this.cutOffset >= offset)
+      return this.ifSyncFails(offset, () => this.yieldTo(changeCount, offset, snapshotName));
     // A newer log has just taken the old one's place, which a crash must not undo now.
     if (this.rewrite?.phase === "named") return folder.syncNames();
     const { parts = [], partner } = folder.readManifest() ?? {};
@@ -244,6 +245,19 @@ export class AppendOnlyLog implements RewriteOwner {
     engine.log.notice(
       `The append-only log is older than ${snapshotName} now, and has been moved to ${folder.asidePath}`,
     );
+  }
+
+  /** A blocking save cannot wait for a sync that is under way, whose failure would cut the log short after all. */
+  private ifSyncFails(offset: number, yieldAgain: () => void): void {
+    const { writer, conditions, engine } = this;
+    if (!writer?.isSyncing || writer.syncedOffset >= offset) return;
+    conditions.until(() => !writer.isSyncing || writer !== this.writer)(() => {
+      try {
+        if (writer.syncError !== undefined) yieldAgain();
+      } catch (error) {
+        engine.log.warning(`The append-only log was not set aside for a newer snapshot: ${(error as Error).message}`);
+      }
+    });
   }
 
   policyOf(writer: LogWriter): SyncPolicy {

@@ -94,8 +94,9 @@ const waitaof = defineCommand({
     });
     const { waiter } = client;
     if (!wantsLocal || waiter === undefined) return;
-    persistence.whenSynced(writtenOffset, () => {
-      if (client.waiter === waiter && !config.appendonly) blocking.timeOut(client, LOG_IS_OFF);
+    const hasLeft = (): boolean => client.waiter !== waiter;
+    persistence.whenSynced(writtenOffset, hasLeft, () => {
+      if (!hasLeft() && !config.appendonly) blocking.timeOut(client, LOG_IS_OFF);
       else replicas.conditions.review();
     });
   },
