@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { configFrom, readSetup } from "../src/cli/server-arguments.ts";
 import { Log } from "../src/engine/log.ts";
+import { NodeNetwork } from "../src/platform/node-network.ts";
 import { nodePlatform } from "../src/platform/platform.ts";
 import { Instance } from "../src/server/instance.ts";
 import { makeCertificates } from "./support/certificates.ts";
@@ -190,6 +191,21 @@ describe("the config file", () => {
     const { message } = await startIn(folder).catch((error) => error);
     expect(message).toMatch(new RegExp(`s.conf, line 2: .*${reason}`));
     expect(message).not.toContain("hush");
+  });
+
+  test("resolve-hostnames stays on until each name can be written as an IP address", async () => {
+    const { port } = await startServer();
+    let ip: string | undefined;
+    const lookups = vi.spyOn(NodeNetwork.prototype, "resolve");
+    lookups.mockImplementation((_name, done) => void setImmediate(done, ip));
+    onTestFinished(() => lookups.mockRestore());
+    const folder = scratchFolder({ "s.conf": `sentinel resolve-hostnames yes\nsentinel monitor m node ${port} 2\n` });
+    const { run, stop } = await startIn(folder);
+    expect(await run("CONFIG SET resolve-hostnames no")).toEqual(error("'node' has no IP address"));
+    ip = "127.0.0.1";
+    await expect.poll(() => run("CONFIG SET resolve-hostnames no"), { timeout: 10_000 }).toBe("OK");
+    await stop();
+    expect(await (await startIn(folder)).describeGroup()).toMatchObject({ ip });
   });
 
   test("it is needed, serves one process, and is refused by a data node", async () => {

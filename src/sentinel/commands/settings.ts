@@ -84,6 +84,14 @@ function getConfig({ settings }: Sentinel, { config, reply }: Call, args: Argume
   replyTree(reply, Object.fromEntries(names.map((name) => [name, CONFIG_OPTIONS[name].format(values[name])])));
 }
 
+/** Without `resolve-hostnames`, the config file can hold only IP addresses. */
+function requireResolved({ groups, names }: Sentinel): void {
+  for (const { members } of groups.values())
+    for (const { address } of members)
+      if (names.ipOf(address) === undefined)
+        throw new CommandError(`ERR resolve-hostnames is needed for as long as '${address.host}' has no IP address`);
+}
+
 function setConfig(sentinel: Sentinel, call: Call, args: Arguments): void {
   const values: Record<string, unknown> = {};
   while (args.hasNext) {
@@ -96,6 +104,7 @@ function setConfig(sentinel: Sentinel, call: Call, args: Arguments): void {
     const text = args.text();
     values[name] = parseOr(option, text, `ERR Invalid value '${text}' to SENTINEL CONFIG SET '${written}'`);
   }
+  if (values["resolve-hostnames"] === false) requireResolved(sentinel);
   const { loglevel, ...own } = values as { loglevel?: typeof OPTIONS.loglevel.initial };
   Object.assign(sentinel.settings, own);
   if ("sentinel-user" in own || "sentinel-pass" in own)
