@@ -1,7 +1,8 @@
 import type { Alarm } from "../platform/alarm.ts";
+import { randomId } from "../platform/platform.ts";
 import { FLAG, type Heartbeat, type Rumour } from "./bus/packet.ts";
 import type { Cluster } from "./cluster.ts";
-import { ClusterNode, isSameAddress, type NodeAddress, randomNodeId } from "./node.ts";
+import { ClusterNode, isSameAddress, type NodeAddress } from "./node.ts";
 
 const MIN_RUMOURS = 3;
 /** A packet counts both its rumours and its extensions in 16 bits. */
@@ -42,7 +43,7 @@ export class Gossip {
     const { cluster } = this;
     for (const { node } of cluster.peers.values())
       if (node.isInHandshake && isSameAddress(node.address, address)) return;
-    const node = new ClusterNode(randomNodeId(cluster.engine));
+    const node = new ClusterNode(randomId(cluster.engine.platform));
     node.address = address;
     node.isInHandshake = true;
     cluster.addNode(node).needsMeet = true;

@@ -1,4 +1,3 @@
-import type { Engine } from "../engine/engine.ts";
 import { BITMAP_BYTES, NO_SLOTS, rangesIn, type SlotRange, setSlot } from "./slot-bitmap.ts";
 
 /** Unless it is told otherwise, a node's bus is this far above its clients' port. */
@@ -21,11 +20,6 @@ export function isSameAddress(a: NodeAddress, b: NodeAddress): boolean {
 
 export function isNodeId(text: string): boolean {
   return /^[0-9a-z]{40}$/.test(text);
-}
-
-/** A shard's ID has the same form. */
-export function randomNodeId({ platform }: Engine): string {
-  return platform.randomBytes(20).toString("hex");
 }
 
 /** What a node's packets say of its part in failover without lost writes. Redis says no to all. */

@@ -3,7 +3,8 @@ import { accessing } from "../engine/config/config-file.ts";
 import { ConfigError } from "../engine/config/option.ts";
 import type { Engine } from "../engine/engine.ts";
 import { Alarm } from "../platform/alarm.ts";
-import { ClusterNode, randomNodeId } from "./node.ts";
+import { randomId } from "../platform/platform.ts";
+import { ClusterNode } from "./node.ts";
 import { type LineStyle, NodeLinesError, nodeLines, parseNodeLines } from "./node-lines.ts";
 import { type Change, Topology } from "./topology.ts";
 
@@ -41,7 +42,7 @@ export class NodesFile {
       if (this.unlock === undefined)
         throw new ConfigError(`another node is using ${path}. Give each its own dir or cluster-config-file`);
     }
-    this.topology = this.read() ?? new Topology(new ClusterNode(randomNodeId(engine), randomNodeId(engine)));
+    this.topology = this.read() ?? new Topology(new ClusterNode(randomId(engine.platform), randomId(engine.platform)));
     this.topology.onChange((change) => {
       if (change === "status") return;
       if (this.unsaved !== "commitment") this.unsaved = change;

@@ -1,3 +1,4 @@
+import { randomId } from "../platform/platform.ts";
 import type { Link } from "./bus/link.ts";
 import { type Body, FLAG, type Header, type Heartbeat, isHeartbeat, type Packet } from "./bus/packet.ts";
 import {
@@ -10,7 +11,7 @@ import {
   seniorOf,
 } from "./claims.ts";
 import type { Cluster } from "./cluster.ts";
-import { type ClusterNode, NO_ADDRESS, randomNodeId } from "./node.ts";
+import { type ClusterNode, NO_ADDRESS } from "./node.ts";
 import type { Peer } from "./peer.ts";
 
 /** Finds out whom a packet is from, and hands it to the rules that it concerns. A stranger can only ping and meet. */
@@ -121,7 +122,7 @@ export class Receiver {
     }
     // We have been replaced, but are still a primary: of slots that it never knew of, or of none.
     if (!myself.isReplica && shardId === myself.shardId && primary.configEpoch > myself.configEpoch)
-      if (!myself.isManaged && !primary.isManaged) topology.setShardId(myself, randomNodeId(engine));
+      if (!myself.isManaged && !primary.isManaged) topology.setShardId(myself, randomId(engine.platform));
   }
 
   /** Tells a node that is behind who has its slots now. */

@@ -1,5 +1,6 @@
+import { randomId } from "../platform/platform.ts";
 import type { Cluster } from "./cluster.ts";
-import { type ClusterNode, randomNodeId } from "./node.ts";
+import type { ClusterNode } from "./node.ts";
 import { SLOT_COUNT, slotsIn } from "./slot-bitmap.ts";
 
 /** The only ways in which this node's role changes. The topology has the last word, and replication follows it. */
@@ -53,7 +54,7 @@ export class Role {
     if (myself.isVoter) return;
     engine.log.notice("The other nodes of this shard have left it. This node begins a new one");
     replication.inSync.leave();
-    topology.setShardId(myself, randomNodeId(engine));
+    topology.setShardId(myself, randomId(engine.platform));
   }
 
   /** A record does not apply to another shard, as after the loss of nodes.conf, nor to one that Redis has taken over. */
@@ -90,9 +91,9 @@ export class Role {
     topology.remove(myself);
     cluster.gossip.clearBlacklist();
     myself.hadReplicas = false;
-    myself.shardId = randomNodeId(engine);
+    myself.shardId = randomId(engine.platform);
     if (isHard) myself.configEpoch = topology.currentEpoch = topology.lastVoteEpoch = 0;
-    topology.rename(myself, isHard ? randomNodeId(engine) : myself.id);
+    topology.rename(myself, isHard ? randomId(engine.platform) : myself.id);
     engine.log.notice(`This is now cluster node ${myself.id}, on its own`);
     this.settle();
   }

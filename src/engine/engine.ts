@@ -3,7 +3,7 @@ import { ExpirySweep } from "../keyspace/expiry-sweep.ts";
 import { Keyspace, KeyspaceStats } from "../keyspace/keyspace.ts";
 import { RegionPool } from "../memory/region-pool.ts";
 import type { Done } from "../platform/files.ts";
-import type { Platform } from "../platform/platform.ts";
+import { type Platform, randomId } from "../platform/platform.ts";
 import { createStorage } from "../structures/storage.ts";
 import { AccessControl } from "./acl/access-control.ts";
 import { Blocking } from "./blocking.ts";
@@ -105,7 +105,7 @@ export class Engine {
     this.config = config;
     this.log = log;
     this.requestShutdown = requestShutdown;
-    this.runId = platform.randomBytes(20).toString("hex");
+    this.runId = randomId(platform);
     this.startedMs = platform.clock.nowMs();
     this.commands = new CommandTable(families);
     const isCluster = config.values["cluster-enabled"];

@@ -35,6 +35,11 @@ export interface Platform {
   randomBytes(length: number): Buffer;
 }
 
+/** Forty hex digits, the form of Redis's IDs for runs, histories, nodes and shards. */
+export function randomId(platform: Platform): string {
+  return platform.randomBytes(20).toString("hex");
+}
+
 export function nodePlatform(
   collect?: () => void,
   network: Network = new NodeNetwork(),

@@ -1,7 +1,7 @@
 import type { HistoryPoint } from "../engine/replication.ts";
 import { RegionPool } from "../memory/region-pool.ts";
 import type { Slice } from "../memory/slice.ts";
-import type { Platform } from "../platform/platform.ts";
+import { type Platform, randomId } from "../platform/platform.ts";
 import { SpillBuffer } from "./spill-buffer.ts";
 
 const NO_ID = "0".repeat(40);
@@ -34,7 +34,7 @@ export class History {
 
   constructor(platform: Platform) {
     this.platform = platform;
-    this.id = this.randomId();
+    this.id = randomId(this.platform);
   }
 
   get position(): HistoryPoint {
@@ -67,7 +67,7 @@ export class History {
   }
 
   changeId(): void {
-    this.id = this.randomId();
+    this.id = randomId(this.platform);
     this.formerId = NO_ID;
     this.formerEnd = -1;
   }
@@ -77,7 +77,7 @@ export class History {
     this.undoUnusedBranch();
     this.formerId = this.id;
     this.formerEnd = this.offset;
-    this.id = id ?? this.randomId();
+    this.id = id ?? randomId(this.platform);
     this.isIdShared = id !== undefined;
   }
 
@@ -101,9 +101,5 @@ export class History {
     if (backlog === undefined || end < 0) return "its replication ID is not one of this server's";
     if (offset > end) return `it has ${offset - end} bytes that this server does not`;
     return offset < backlog.start ? `the backlog is ${backlog.start - offset} bytes too short` : undefined;
-  }
-
-  private randomId(): string {
-    return this.platform.randomBytes(20).toString("hex");
   }
 }

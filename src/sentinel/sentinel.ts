@@ -3,6 +3,7 @@ import type { Engine } from "../engine/engine.ts";
 import { OutgoingTls } from "../engine/tls.ts";
 import { decodeUtf8 } from "../memory/bytes.ts";
 import { Slice } from "../memory/slice.ts";
+import { randomId } from "../platform/platform.ts";
 import { absorb } from "./gossip.ts";
 import { Group } from "./group.ts";
 import { parseHello } from "./hello.ts";
@@ -48,7 +49,7 @@ export class Sentinel {
     // Keys that cannot be loaded are to stop the start, not each connection.
     if (config.values["tls-replication"]) engine.feature(OutgoingTls).context;
     this.engine = engine;
-    this.id = stored.id ?? platform.randomBytes(20).toString("hex");
+    this.id = stored.id ?? randomId(platform);
     this.epoch = stored.epoch;
     this.settings = stored.settings;
     this.names = new Names(engine, this.settings);

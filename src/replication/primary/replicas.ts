@@ -2,6 +2,7 @@ import type { Client } from "../../engine/client.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { Restriction } from "../../engine/restrictions.ts";
 import { Conditions } from "../../persistence/steps.ts";
+import { randomId } from "../../platform/platform.ts";
 import { CommandError } from "../../protocol/errors.ts";
 import type { History } from "../history.ts";
 import { FullSync } from "./full-sync.ts";
@@ -179,8 +180,7 @@ export class Replicas {
     const { contents, takesEndMark } = replica.offer;
     const shared = contents === "everything" ? this.syncs.find(({ hasBegun }) => !hasBegun) : undefined;
     const sync = shared ?? new FullSync(engine, history, spooler);
-    if (takesEndMark && engine.config.values["repl-diskless-sync"])
-      replica.endMark = engine.platform.randomBytes(20).toString("hex");
+    if (takesEndMark && engine.config.values["repl-diskless-sync"]) replica.endMark = randomId(engine.platform);
     replica.sync = sync;
     sync.recipients.add(replica);
     if (contents === "everything") this.advance(sync);
